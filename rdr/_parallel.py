@@ -1,0 +1,62 @@
+"""Spreading work over cores and clusters. The only module that imports joblib."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_TASKS = 40
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def single_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS on one thread: the matrices are small, and the cores belong to `n_jobs`."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def _run(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with single_blas_thread():
+        return [function(item) for item in items]
+
+
+def spread(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int | None = None,
+    progress: bool | None = False,
+    label: str = "",
+) -> list[Result]:
+    """Map `function` over `items`, in order, on joblib's active backend.
+
+    With ``progress=None`` a bar appears in a terminal or notebook once a second has passed.
+    """
+    size = max(1, -(-len(items) // MOST_TASKS))
+    tasks = (delayed(_run)(function, items[i : i + size]) for i in range(0, len(items), size))
+    results: list[Result] = []
+    hidden = None if progress is None else not progress
+    bar = tqdm(total=len(items), desc=label, disable=hidden, delay=int(not progress), leave=False)
+    with bar, single_blas_thread():
+        for batch in Parallel(n_jobs, return_as="generator")(tasks):
+            results += batch
+            bar.update(len(batch))
+    return results
+
+
+def share(
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Map `function` over `items` on threads, for work on arrays too large to send."""
+    if len(items) < 4 or n_jobs == 1:
+        return [function(item) for item in items]
+    return list(Parallel(n_jobs, require="sharedmem")(map(delayed(function), items)))

@@ -1,0 +1,73 @@
+"""Kernels, written as functions of the squared distance in bandwidths.
+
+A kernel is applied to the length of the difference between two rows' variates, so the index
+does not change when the basis is rotated. For the Gaussian this is the paper's product kernel.
+Constant factors cancel in the density ratio. The built-in kernels have variance 1 on the line,
+so one bandwidth rule serves them all.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from rdr._compiled import gaussian
+from rdr._typing import Array
+
+__all__ = ["Biweight", "Epanechnikov", "Gaussian", "Kernel"]
+
+
+class Kernel(ABC):
+    """Base class: give `value` and `slope`, each acting elementwise on an array."""
+
+    @abstractmethod
+    def value(self, squares: Array) -> Array:
+        """Return the kernel at squared distances `squares`."""
+
+    @abstractmethod
+    def slope(self, squares: Array) -> Array:
+        """Return the derivative of `value` with respect to the squared distance."""
+
+    def value_and_slope(self, squares: Array) -> tuple[Array, Array]:
+        """Return both. Override this where the two share work."""
+        return self.value(squares), self.slope(squares)
+
+
+@dataclass(frozen=True)
+class Gaussian(Kernel):
+    r"""The paper's kernel, :math:`\exp(-q / 2)` at squared distance :math:`q`."""
+
+    def value(self, squares: Array) -> Array:
+        return gaussian(np.asarray(squares, float).ravel()).reshape(np.shape(squares))
+
+    def slope(self, squares: Array) -> Array:
+        return self.value_and_slope(squares)[1]
+
+    def value_and_slope(self, squares: Array) -> tuple[Array, Array]:
+        values = self.value(squares)
+        return values, -0.5 * values
+
+
+@dataclass(frozen=True)
+class Epanechnikov(Kernel):
+    r""":math:`(1 - q / 5)_+` at squared distance :math:`q`."""
+
+    def value(self, squares: Array) -> Array:
+        return np.maximum(1 - squares / 5, 0)
+
+    def slope(self, squares: Array) -> Array:
+        return (squares < 5) * (-1 / 5)
+
+
+@dataclass(frozen=True)
+class Biweight(Kernel):
+    r""":math:`(1 - q / 7)_+^2` at squared distance :math:`q`."""
+
+    def value(self, squares: Array) -> Array:
+        return np.maximum(1 - squares / 7, 0) ** 2
+
+    def slope(self, squares: Array) -> Array:
+        return np.maximum(1 - squares / 7, 0) * (-2 / 7)
+
+
+NAMES = {"gaussian": Gaussian, "epanechnikov": Epanechnikov, "biweight": Biweight}

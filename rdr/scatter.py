@@ -1,0 +1,164 @@
+"""Estimates of the predictors' location and scatter, which define the whitening."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.special import chdtr, chdtri
+
+from rdr._typing import Array
+from rdr.exceptions import DataError
+
+__all__ = ["MCD", "Classical", "Robust", "Scatter"]
+
+
+class Scatter(ABC):
+    """Base class: give `estimate`.
+
+    Attributes
+    ----------
+    robust : bool
+        If true, `estimate` sees only the continuous columns, each centred at its median and
+        scaled by its MAD, and its distances decide how far each row is trusted.
+    """
+
+    robust: ClassVar[bool] = True
+
+    @abstractmethod
+    def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        """Return the location and scatter of n x p data whose rows count `weights` times."""
+
+
+@dataclass(frozen=True)
+class Classical(Scatter):
+    """The sample mean and covariance."""
+
+    robust: ClassVar[bool] = False
+
+    def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        location, covariance = moments(x, weights)
+        return location, covariance / (1 - 1 / weights.sum())
+
+
+@dataclass(frozen=True)
+class Robust(Scatter):
+    r"""A Student-t M-estimate, then two reweighting steps that cut off distant rows.
+
+    The M-estimate is unique and affine equivariant, but leaves a gross outlier some pull. The
+    steps remove it: they weight rows by :math:`\min(1, \chi^2_p(0.975) / d^2)^2`. The result is
+    scaled to be consistent at the normal law.
+
+    Parameters
+    ----------
+    df : float
+        Degrees of freedom of the t law. Fewer resist more.
+    """
+
+    df: float = 2.0
+
+    def __post_init__(self) -> None:
+        if not self.df > 0:
+            raise ValueError(f"df must be positive, not {self.df!r}.")
+
+    def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        p = x.shape[1]
+        pull = 1 / (self.df + np.einsum("ij,ij->i", x, x))
+        location, scatter = moments(x, weights * pull)
+        floor = 1e-6 * scatter  # Most rows may lie on one hyperplane.
+        for _ in range(50):
+            squares = squared_distances(x, location, scatter + floor)
+            previous, pull = pull, 1 / (self.df + squares)
+            if np.abs(pull / previous - 1).max() < 1e-2:
+                break
+            location, scatter = moments(x, weights * pull)
+        squares *= chdtri(p, 0.5) / weighted_median(squares, weights)
+        location, scatter = moments(x, weights * trust(squares, p))
+        squares = squared_distances(x, location, (scatter + floor) * _consistency(p))
+        location, scatter = moments(x, weights * trust(squares, p))
+        return location, (scatter + floor) * _consistency(p)
+
+
+@dataclass(frozen=True)
+class MCD(Scatter):
+    """The minimum covariance determinant, by concentration steps from `Robust`, reweighted.
+
+    Parameters
+    ----------
+    support : float
+        The share of rows whose covariance has the least determinant, in [0.5, 1).
+    """
+
+    support: float = 0.75
+
+    def __post_init__(self) -> None:
+        if not 0.5 <= self.support < 1:
+            raise ValueError(f"support must be at least 0.5 and below 1, not {self.support!r}.")
+
+    def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        p = x.shape[1]
+        location, scatter = Robust().estimate(x, weights)
+        floor, inside = 1e-6 * scatter, None
+        for _ in range(100):
+            squares = squared_distances(x, location, scatter + floor)
+            edge = np.quantile(squares, self.support, weights=weights, method="inverted_cdf")
+            previous, inside = inside, squares <= edge
+            if previous is not None and np.array_equal(inside, previous):
+                break
+            location, scatter = moments(x, weights * inside)
+        cutoff = chdtri(p, 0.025)
+        kept = squares * chdtri(p, 0.5) <= cutoff * weighted_median(squares, weights)
+        location, scatter = moments(x, weights * kept)
+        return location, (scatter + floor) * 0.975 / chdtr(p + 2, cutoff)
+
+
+NAMES = {"classical": Classical, "robust": Robust, "mcd": MCD}
+
+
+def moments(x: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the weighted mean and covariance, with the total weight as divisor."""
+    shares = weights / weights.sum()
+    mean = shares @ x
+    scaled = x - mean
+    scaled *= np.sqrt(shares)[:, None]
+    return mean, scaled.T @ scaled
+
+
+def inverse_root(scatter: Array) -> Array:
+    """Return the triangular R for which ``R.T @ scatter @ R`` is the identity."""
+    factor, failed = dpotrf(scatter)
+    if failed or not (factor.diagonal() ** 2 > 1e-14 * scatter.diagonal() + 1e-26).all():
+        raise DataError(
+            "The predictors' scatter is singular: a few rows dwarf the rest, or too few rows "
+            "differ. Mend or drop those rows, or use fewer predictors."
+        )
+    return dtrtri(factor)[0]
+
+
+def squared_distances(x: Array, location: Array, scatter: Array) -> Array:
+    """Return each row's squared Mahalanobis distance."""
+    z = (x - location) @ inverse_root(scatter)
+    return np.einsum("ij,ij->i", z, z)
+
+
+def trust(squares: Array, p: int) -> Array:
+    """Return 1 for rows inside the normal law's 97.5% ellipsoid, and less the further out."""
+    cutoff = chdtri(p, 0.025)
+    return (cutoff / np.maximum(squares, cutoff)) ** 2
+
+
+def weighted_median(values: Array, weights: Array) -> float:
+    """Return the median, as a continuous function of the weights."""
+    order = np.argsort(values)
+    order = order[weights[order] > 0]
+    below = np.cumsum(weights[order])
+    return float(np.interp(below[-1] / 2, below - weights[order] / 2, values[order]))
+
+
+@cache
+def _consistency(p: int) -> float:
+    """Return the factor that undoes the shrinking of a normal covariance by `trust`."""
+    squares = chdtri(p, (np.arange(2000) + 0.5) / 2000)
+    return float(p / np.average(squares, weights=trust(squares, p)))

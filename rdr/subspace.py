@@ -1,0 +1,53 @@
+"""Geometry of subspaces. A basis is a p x k array; functions broadcast over leading axes."""
+
+import numpy as np
+
+from rdr._typing import Array
+
+METRICS = ("spectral", "benasseni", "hotelling")
+
+
+def orthonormal(basis: Array) -> Array:
+    """Return the orthonormal basis of the same subspace that is nearest to `basis`."""
+    left, _, right = np.linalg.svd(basis, full_matrices=False)
+    return left @ right
+
+
+def independent(name: str, basis: Array) -> Array:
+    """Return a user's basis with columns of unit length, or refuse it if they are dependent."""
+    scaled = basis / np.maximum(np.abs(basis).max(axis=0), 1e-300)
+    if np.linalg.matrix_rank(scaled) < basis.shape[1]:
+        raise ValueError(f"The columns of {name} must be linearly independent.")
+    return scaled / np.linalg.norm(scaled, axis=0)
+
+
+def complete(basis: Array) -> Array:
+    """Return an orthogonal p x p frame whose first k columns are ``orthonormal(basis)``."""
+    frame, _, right = np.linalg.svd(basis)
+    frame[:, : basis.shape[1]] = frame[:, : basis.shape[1]] @ right
+    return frame
+
+
+def align(basis: Array, target: Array) -> Array:
+    """Rotate an orthonormal basis within its subspace to lie nearest to `target`."""
+    return basis @ orthonormal(basis.mT @ target)
+
+
+def turn(frame: Array, step: Array) -> Array:
+    """Turn a frame's first k columns toward the others by the (p - k) x k `step`."""
+    k = step.shape[1]
+    half = np.eye(len(frame))
+    half[k:, :k], half[:k, k:] = step / 2, -step.T / 2
+    return frame @ np.linalg.solve(half.T, half)  # The Cayley transform.
+
+
+def distance(basis: Array, other: Array, metric: str) -> Array:
+    """Return a distance between orthonormal bases: the paper's (12), (11) or (13)."""
+    # Sines come from the residual, since arccos loses half the digits of a small angle.
+    residual = basis - other @ (other.mT @ basis)
+    if metric == "benasseni":
+        return np.linalg.norm(residual, axis=-2).mean(axis=-1)
+    sines = np.minimum(np.linalg.svd(residual, compute_uv=False), 1)
+    if metric == "hotelling":
+        return 1 - np.sqrt(1 - sines**2).prod(axis=-1)
+    return sines[..., 0]
