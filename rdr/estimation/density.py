@@ -1,0 +1,27 @@
+"""The density ratio on a fixed subspace."""
+
+from rdr._typing import Array
+from rdr.estimation.index import Index, Parts
+from rdr.estimation.sample import Whitened
+from rdr.estimation.search import Ascent, ascend
+from rdr.subspace import complete
+
+
+def fit_density(
+    white: Whitened,
+    basis: Array,
+    parts: Parts | None = None,
+    held_out: Array | None = None,
+    tol: float | None = None,
+) -> tuple[Index, Ascent]:
+    """Maximise the index over everything but the subspace."""
+    parts = parts or Parts()
+    index = Index(white, parts, parts.blocks(white), basis, held_out)
+    point = index.start(complete(basis))
+    tol = tol or tolerance(len(white.z))
+    return index, ascend(index, point, tol, 200, fixed=True)
+
+
+def tolerance(nobs: int) -> float:
+    """Return a gain in the summed index too small to seek. A standard error is worth 0.5."""
+    return min(1e-7 * max(nobs / 2000, 1) ** 2, 0.02)

@@ -1,0 +1,103 @@
+"""The kernel estimate of each row's density ratio, from its neighbours in one block of rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rdr._compiled import pair_pulls, pair_squares, pair_sums
+from rdr._typing import Array
+from rdr.kernels import Kernel
+
+Pullback = Callable[[Array, bool], tuple[Array, Array, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    r"""Estimates :math:`r_i = f(y_i \mid u_i) / f(y_i)` for the rows of one block.
+
+    .. math:: r_i = \frac{\sum_j w_j K_{ij} L_{ij} / f_i + s}{\sum_j w_j K_{ij} + s},
+              \qquad f_i = \sum_j w_j L_{ij} \Big/ \sum_j w_j
+
+    where K is the kernel on the variates and L the kernel on the response.
+
+    Attributes
+    ----------
+    response : ndarray
+        In bandwidths, or class codes if `discrete`.
+    width : float
+        The variates' bandwidth.
+    shrinkage : float
+        s. If it is 0, row i is among its own neighbours, as in the paper. Otherwise it is left
+        out, and s imaginary neighbours draw the ratio toward 1.
+    keep : bool
+        Whether to hold on to L, which does not depend on the variates, between calls.
+    """
+
+    response: Array
+    discrete: bool
+    weights: Array
+    kernel: Kernel
+    width: float
+    shrinkage: float
+    keep: bool
+
+    def _alike(self) -> Array:
+        squares = pair_squares(self.response[None])
+        return (squares == 0).astype(float) if self.discrete else self.kernel.value(squares)
+
+    _kept = cached_property(_alike)
+
+    @cached_property
+    def _peaks(self) -> tuple[float, float]:
+        """K and L between a row and itself."""
+        peak = float(self.kernel.value(np.zeros(1))[0])
+        return peak, 1.0 if self.discrete else peak
+
+    @cached_property
+    def _frequency(self) -> Array:
+        alike = self._kept if self.keep else self._alike()
+        sums = pair_sums(alike, alike, self.weights, self.weights)[1]
+        return (sums + self.weights * self._peaks[1] + 1e-12) / self.weights.sum()
+
+    def ratio(self, variates: Array) -> tuple[Array, Pullback]:
+        """Return the ratios at k x n variates, and a function that differentiates them.
+
+        Given the derivative of any sum with respect to the ratios, that function returns its
+        derivative with respect to the variates and, if asked, to the neighbours' weights and to the
+        log of the response's scale.
+        """
+        points, weights, frequency = variates / self.width, self.weights, self._frequency
+        alike = self._kept if self.keep else self._alike()
+        near, slopes = self.kernel.value_and_slope(pair_squares(points))
+        joint, marginal = pair_sums(near, alike, weights, weights)
+        peak, alike_peak = self._peaks
+        own = 0.0 if self.shrinkage else peak
+        joint += own * alike_peak * weights
+        marginal += own * weights
+        prior = self.shrinkage * peak + 1e-12
+        ratio = (joint / frequency + prior) / (marginal + prior)
+
+        def pullback(outer: Array, by_weight: bool) -> tuple[Array, Array, float]:
+            by_joint = outer / (frequency * (marginal + prior))
+            by_marginal = -outer * ratio / (marginal + prior)
+            pulls = pair_pulls(slopes, alike, by_joint, by_marginal, weights, points)
+            shares, by_scale = np.zeros(len(ratio)), 0.0
+            if by_weight:
+                by_frequency = -by_joint * joint / (frequency * weights.sum())
+                shares += pair_sums(near, alike, by_joint, by_marginal).sum(axis=0)
+                shares += pair_sums(alike, alike, by_frequency, by_frequency)[1]
+                shares += own * (alike_peak * by_joint + by_marginal)
+                shares += alike_peak * by_frequency - by_frequency @ frequency
+                if not (self.discrete or self.shrinkage):  # Ranks have no scale.
+                    line = self.response[None]
+                    along = self.kernel.slope(pair_squares(line))
+                    by_scale = (
+                        2
+                        * pair_pulls(along, near, by_joint, by_frequency, weights, line)[0]
+                        @ line[0]
+                    )
+            return pulls * (2 / self.width), shares, by_scale
+
+        return ratio, pullback

@@ -1,0 +1,222 @@
+"""The Rényi estimator: starts, then ascents of the index."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.estimation.base import Estimate, Estimator, Hint, Linearization
+from rdr.estimation.density import fit_density, tolerance
+from rdr.estimation.index import Index, Parts
+from rdr.estimation.newton import newton_steps
+from rdr.estimation.sample import Whitened
+from rdr.estimation.search import Ascent, ascend
+from rdr.estimation.starts import candidates, in_order
+from rdr.scatter import Scatter
+from rdr.subspace import complete, distance, orthonormal
+
+PILOT_ROWS = 1500  # Starts are found and compared on about this many rows.
+ROUGH = 0.02  # A tolerance that is enough for comparing one fit's index with another's.
+
+
+@dataclass(frozen=True)
+class RenyiEstimator(Estimator):
+    """Maximises the index, over all directions at once or, if `successive`, one at a time."""
+
+    parts: Parts
+    scatter: Scatter
+    successive: bool = False
+    tol: float | None = None
+    maxiter: int = 500
+
+    def search(
+        self,
+        white: Whitened,
+        ndim: int,
+        start: Array | None = None,
+        extra: Array | None = None,
+        n_jobs: int | None = 1,
+    ) -> Estimate:
+        """Estimate a subspace from `start`, or else from informed starts and the `extra` ones.
+
+        `start` is p x ndim and `extra` is m x p x ndim, both in whitened coordinates.
+        """
+        if ndim == 0:
+            return Estimate(white, np.zeros((white.z.shape[1], 0)), 0.0)
+        blocks = self.parts.blocks(white)
+        climbs: list[Ascent] = []
+        for columns, space, view in self._stages(white, ndim, climbs):
+            if start is not None:
+                bases = [orthonormal(space.T @ start[:, columns])]
+            else:
+                pilot = view.thinned(max(PILOT_ROWS, 20 * len(space)))
+                bases = candidates(pilot, columns.stop - columns.start)
+            randoms = [] if extra is None else list(orthonormal(space.T @ extra[:, :, columns]))
+            climbs.append(self._climb(view, blocks, bases, randoms, n_jobs))
+        estimate = self._assemble(white, climbs)
+        if self.successive or ndim == 1:
+            return estimate
+        return replace(estimate, basis=in_order(white, estimate.basis))
+
+    def roughly(self) -> "RenyiEstimator":
+        return replace(self, tol=ROUGH, maxiter=min(self.maxiter, 40))
+
+    def resume(self, estimate: Estimate, white: Whitened, hint: Hint | None = None) -> Estimate:
+        old = estimate.white
+        blocks = self.parts.blocks(
+            old
+        )  # Dealing anew would move the estimate more than a row does.
+        climbs: list[Ascent] = []
+        carry = white.to_whitened(old.root)
+        stages = zip(self._stages(white, estimate.ndim, climbs), _spaces(estimate), strict=True)
+        for stage, ((_, space, view), old_space) in enumerate(stages):
+            summit = estimate.summits[stage]
+            frame = space.T @ carry @ old_space @ summit.frame
+            basis = orthonormal(frame[:, : summit.ndim])
+            rest = frame[:, summit.ndim :]
+            frame = np.hstack([basis, orthonormal(rest - basis @ (basis.T @ rest))])
+            index, point = Index(view, self.parts, blocks, basis), replace(summit, frame=frame)
+            inverse, move = (None, None) if hint is None else hint[stage]
+            if inverse is None:
+                tol = ROUGH
+            elif move is None:
+                tol = 1e-11
+            else:
+                # One row moves the estimate by 1 / n, so the tolerance must shrink with it.
+                point, tol = point.moved(move), 0.01 / len(white.z)
+            climbs.append(ascend(index, point, tol, self.maxiter, inverse=inverse))
+        return self._assemble(white, climbs)
+
+    def linearize(self, estimate: Estimate) -> Linearization:
+        white, basis = estimate.white, estimate.basis
+        blocks = self.parts.blocks(white)
+        slopes, steps = np.zeros((2, len(white.z), *basis.shape))
+        strain, inverses, moves = np.zeros(len(white.z)), [], []
+        for space, summit in zip(_spaces(estimate), estimate.summits, strict=True):
+            view = replace(white, z=white.z @ space)
+            index = Index(view, self.parts, blocks, summit.basis)
+            *by_row, inverse = newton_steps(index, summit)
+            pulled, dropped, stage_strain = (values[np.argsort(index.rows)] for values in by_row)
+            # Turns become changes of the reported basis, less any that stay within its span.
+            left = space @ summit.frame[:, summit.ndim :]
+            left -= basis @ (basis.T @ left)
+            right = (space @ summit.basis).T @ basis
+            for total, values in (slopes, pulled), (steps, dropped):
+                total += (values[:, : summit.nturns] @ np.kron(left.T, right)).reshape(total.shape)
+            strain = np.maximum(strain, stage_strain)
+            inverses.append(inverse)
+            moves.append(dropped * (stage_strain < 1)[:, None])
+        return Linearization(slopes, steps, strain, tuple(inverses), tuple(moves))
+
+    def evidence(self, white: Whitened, ndim: int) -> float:
+        """Return the gain in the summed index from one more direction."""
+        rough = replace(self.roughly(), successive=False)
+        return rough.search(white, ndim + 1).value - rough.search(white, ndim).value
+
+    def validate(self, estimate: Estimate, held_out: Array) -> Array:
+        if not self._guided(estimate):
+            return super().validate(estimate, held_out)
+        # The subspace and the density are refitted in one ascent, in the full sample's coordinates.
+        index = self._index(estimate, held_out)
+        top = ascend(index, estimate.summits[0], 10 * ROUGH, min(self.maxiter, 10))
+        return index.scores(top.evaluation)
+
+    def log_ratios(self, estimate: Estimate) -> Array:
+        if not self._guided(estimate):
+            return super().log_ratios(estimate)
+        return self._index(estimate).sound_log_ratios(estimate.summits[0])
+
+    def objective(self, white: Whitened, basis: Array) -> float:
+        """Return the index of a p x k basis in whitened coordinates, with columns of length 1."""
+        if self.parts.refined:
+            index, top = fit_density(white, orthonormal(basis), self.parts)
+            return self.report(white, top.evaluation.value)
+        # The paper's bandwidths follow each variate's spread, whether or not they are correlated.
+        index = Index(white, self.parts, self.parts.blocks(white), basis)
+        return self.report(white, index.kernel_score(basis))
+
+    def report(self, white: Whitened, value: float) -> float:
+        """Return a summed index on the divergence's own scale."""
+        return self.parts.divergence.index(value / self.parts.weights(white).sum())
+
+    def _guided(self, estimate: Estimate) -> bool:
+        """Whether the search's own density is the refined one on the whole subspace."""
+        return self.parts.refined and len(estimate.summits) == 1
+
+    def _index(self, estimate: Estimate, held_out: Array | None = None) -> Index:
+        white, basis = estimate.white, estimate.summits[0].basis
+        return Index(white, self.parts, self.parts.blocks(white), basis, held_out)
+
+    def _stages(
+        self, white: Whitened, ndim: int, climbs: list[Ascent]
+    ) -> Iterator[tuple[slice, Array, Whitened]]:
+        """Yield each ascent's columns, the space left to it by `climbs`, and the data in it."""
+        space, width = np.eye(white.z.shape[1]), 1 if self.successive else ndim
+        yield slice(0, width), space, white
+        for column in range(width, ndim):
+            space = space @ climbs[-1].point.frame[:, 1:]
+            yield slice(column, column + 1), space, replace(white, z=white.z @ space)
+
+    def _assemble(self, white: Whitened, climbs: list[Ascent]) -> Estimate:
+        estimate = Estimate(
+            white,
+            climbs[0].point.basis,
+            climbs[0].evaluation.value,
+            converged=all(climb.converged for climb in climbs),
+            summits=tuple(climb.point for climb in climbs),
+        )
+        pairs = zip(_spaces(estimate), estimate.summits, strict=True)
+        return replace(estimate, basis=np.hstack([space @ summit.basis for space, summit in pairs]))
+
+    def _climb(
+        self,
+        white: Whitened,
+        blocks: list[Array],
+        bases: list[Array],
+        randoms: list[Array],
+        n_jobs: int | None,
+    ) -> Ascent:
+        """Race the promising starts on a few blocks, then follow the winner up to all rows."""
+        count = -(-max(PILOT_ROWS, 20 * white.z.shape[1]) // len(blocks[0]))
+        index = Index(white, self.parts, blocks[:count], bases[0], n_jobs=n_jobs)
+        points = [index.start(complete(basis)) for basis in _promising(index, bases) + randoms]
+        point = points[0]
+        if len(bases) == 1:
+            # A start that was given is good as it is, so the coefficients settle before it moves.
+            point = ascend(index, point, ROUGH, 30, fixed=True).point
+        if len(points) > 1:
+            heats = [ascend(index, point, 0.5, min(self.maxiter, 8)) for point in points]
+            point = max(heats, key=lambda heat: heat.evaluation.value).point
+        while count < len(blocks):
+            point = ascend(index, point, 0.5, min(self.maxiter, 30)).point
+            count = len(blocks) if 20 * count > len(blocks) else 8 * count
+            index = Index(white, self.parts, blocks[:count], point.basis, n_jobs=n_jobs)
+        tol = self.tol or tolerance(len(white.z))
+        top = ascend(index, point, tol, self.maxiter)
+        for _ in range(3):
+            if not index.retune(top.point.basis):
+                break
+            top = ascend(index, top.point, tol, self.maxiter)
+        return top
+
+
+def _spaces(estimate: Estimate) -> list[Array]:
+    """Return an orthonormal basis of the space in which each summit was sought."""
+    spaces = [np.eye(len(estimate.basis))]
+    for summit in estimate.summits[:-1]:
+        spaces.append(spaces[-1] @ summit.frame[:, 1:])
+    return spaces
+
+
+def _promising(index: Index, bases: list[Array]) -> list[Array]:
+    """Return the best starts by the kernel estimate, less those that trail far or repeat one."""
+    if len(bases) == 1:
+        return bases
+    scores = np.array([index.kernel_score(basis) for basis in bases])
+    kept: list[Array] = []
+    for i in np.argsort(-scores, kind="stable"):
+        close = scores[i] >= scores.max() - 0.15 * abs(scores.max()) - 5
+        if close and all(distance(bases[i], other, "spectral") > 0.4 for other in kept):
+            kept.append(bases[i])
+    return kept[:3]

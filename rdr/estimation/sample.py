@@ -1,0 +1,202 @@
+"""The data as every estimator sees them: plain arrays, and their whitened form."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from rdr._typing import Array
+from rdr.exceptions import DataError
+from rdr.scatter import Scatter, inverse_root, moments, trust
+
+FARTHEST = 1e8  # MADs. A cell beyond this has no weight, and its square could overflow.
+GROSS = 20.0  # Typical deviations from which a cell of a discrete column is distrusted.
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Finite predictors of full rank, and a response that is not constant.
+
+    A categorical response holds the codes 0, 1, ... of its classes. `groups` holds the codes of
+    the user's own slices, if there are any. The last `imagined` rows were not observed, and do
+    not count when the estimator adapts to the sample's size.
+    """
+
+    x: Array
+    y: Array
+    categorical: bool = False
+    groups: Array | None = None
+    imagined: int = 0
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows that were observed."""
+        return len(self.y) - self.imagined
+
+    @cached_property
+    def levels(self) -> Array:
+        """Each row's place among the distinct responses, from 0."""
+        return np.unique(self.y, return_inverse=True)[1]
+
+    @cached_property
+    def classical_units(self) -> "Units":
+        """The columns, centred and scaled to at most 1 so that no square overflows."""
+        low, high = self.x.min(axis=0), self.x.max(axis=0)
+        center, scale = low / 2 + high / 2, high / 2 - low / 2
+        values = self.x - center
+        values /= scale
+        return Units(values, center, scale, np.ones(len(scale), bool))
+
+    @cached_property
+    def robust_units(self) -> "Units":
+        """The columns, centred at their medians and scaled by their typical deviations."""
+        n, p = self.x.shape
+        center, scale, continuous = np.empty(p), np.empty(p), np.empty(p, bool)
+        for j, column in enumerate(self.x.T):
+            ordered = np.sort(column)
+            center[j] = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
+            deviations = np.abs(ordered - center[j])
+            deviations = deviations[deviations > 0]
+            middle = (len(deviations) - 1) // 2
+            scale[j] = np.partition(deviations, middle)[middle] / ndtri(0.75)
+            # No robust scatter survives a dummy, or any column with a third of its cells equal.
+            third = max(n // 3, 1)
+            continuous[j] = (ordered[third:] > ordered[:-third]).all()
+        with np.errstate(over="ignore"):
+            values = np.clip((self.x - center) / scale, -FARTHEST, FARTHEST)
+        return Units(values, center, scale, continuous)
+
+    def whiten(self, scatter: Scatter, counts: Array | None = None) -> "Whitened":
+        """Whiten the predictors, with row i counted ``counts[i]`` times."""
+        counts = np.ones(len(self.y)) if counts is None else counts
+        try:
+            return self._whiten(scatter, counts)
+        except DataError:
+            # The rows left out held all of a rare level. They still set its scale.
+            return replace(self._whiten(scatter, np.maximum(counts, 0.5)), counts=counts)
+
+    def _whiten(self, scatter: Scatter, counts: Array) -> "Whitened":
+        units = self.robust_units if scatter.robust else self.classical_units
+        x, smooth = units.values, units.continuous
+        n, p = x.shape
+        center, root = np.zeros(p), np.zeros((p, p))
+        weights, q = np.ones(n), int(smooth.sum())
+        if q:
+            columns = x if q == p else x[:, smooth]
+            center[smooth], matrix = scatter.estimate(columns, counts)
+            root[smooth, :q] = inverse_root(np.atleast_2d(matrix))
+        z = (x - center) @ root
+        if q and scatter.robust:
+            weights = trust(np.einsum("ij,ij->i", z, z), q)
+        if q < p:
+            # The discrete columns are whitened by least squares on the trusted rows.
+            weights = weights * (GROSS / np.maximum(np.abs(x[:, ~smooth]).max(axis=1), GROSS)) ** 4
+            mean, joint = moments(np.hstack([z[:, :q], x[:, ~smooth]]), counts * weights)
+            rest = inverse_root(joint)[:, q:]
+            root[:, q:] = root[:, :q] @ rest[:q]
+            root[~smooth, q:] = rest[q:]
+            center[~smooth] = mean[q:]
+            z = (x - center) @ root
+        center, root = units.center + center * units.scale, root / units.scale[:, None]
+        return Whitened(self, z, center, root, counts, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Predictors as ``(x - center) / scale``, and which columns a scatter may see."""
+
+    values: Array
+    center: Array
+    scale: Array
+    continuous: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Whitened:
+    """A sample whose predictors ``z = (x - center) @ root`` have unit scatter.
+
+    Attributes
+    ----------
+    counts : ndarray
+        How many times each row counts: 1 in a fit, 0 if left out, more in a bootstrap.
+    trust : ndarray
+        A weight in (0, 1] from each row's robust distance; 1 under a classical scatter.
+    """
+
+    sample: Sample
+    z: Array
+    center: Array
+    root: Array
+    counts: Array
+    trust: Array
+
+    def to_whitened(self, params: Array) -> Array:
+        """Express directions in the predictors' units as directions in `z`."""
+        # Rows of root differ in size as the columns' units do, which would mislead pivoting.
+        sizes = np.abs(self.root).max(axis=1, keepdims=True)
+        return np.linalg.solve(self.root / sizes, params / sizes)
+
+    @property
+    def spreads(self) -> Array:
+        """Each predictor's standard deviation under the scatter."""
+        sizes = np.abs(self.root).max(axis=1)
+        return np.linalg.norm(np.linalg.inv(self.root / sizes[:, None]), axis=0) / sizes
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Each row's place in an order that ignores the rows' order and the columns' units.
+
+        Rows are sorted by response, then by distance from a point that is off centre, so that
+        mirror images differ. Duplicate rows share a place.
+        """
+        offsets = self.z - (
+            self.trust * standardize(self.sample.levels, self.trust)
+        ) @ self.z / len(self.z)
+        lengths = np.log1p(np.einsum("ij,ij->i", offsets, offsets)).round(7)
+        order = np.lexsort((lengths, self.sample.levels))
+        fresh = (np.diff(lengths[order]) != 0) | (np.diff(self.sample.levels[order]) != 0)
+        ranks = np.zeros(len(order), int)
+        ranks[order[1:]] = np.cumsum(fresh)
+        return ranks
+
+    def deal(self, hands: int) -> list[Array]:
+        """Deal the rows into `hands` sets that each span the range of the response."""
+        order = np.argsort(self.ranks, kind="stable")
+        return [order[hand::hands] for hand in range(hands)]
+
+    def thinned(self, most: int) -> "Whitened":
+        """Return at most `most` rows that span the range of the response, in these coordinates."""
+        if len(self.z) <= most:
+            return self
+        rows, whole = self.deal(-(-len(self.z) // most))[0], self.sample
+        groups = None if whole.groups is None else whole.groups[rows]
+        return replace(
+            self,
+            sample=Sample(whole.x[rows], whole.y[rows], whole.categorical, groups),
+            z=self.z[rows],
+            counts=self.counts[rows],
+            trust=self.trust[rows],
+        )
+
+
+def rank_edges(levels: Array, weights: Array) -> Array:
+    """Return the points that cut (0, 1) into one interval for each level, as long as its share."""
+    mass = np.bincount(levels, weights)
+    edges = np.zeros(len(mass) + 1)
+    np.cumsum(np.maximum(mass / mass.sum(), 1e-9), out=edges[1:])  # No weight still gets a sliver.
+    return edges / edges[-1]
+
+
+def mid_ranks(levels: Array, weights: Array) -> Array:
+    """Return the middle of each row's interval from `rank_edges`."""
+    edges = rank_edges(levels, weights)
+    return (edges[levels] + edges[levels + 1]) / 2
+
+
+def standardize(values: Array, weights: Array) -> Array:
+    """Return values with weighted mean 0 and sample variance 1, without overflow."""
+    low, high = values[weights > 0].min(), values[weights > 0].max()
+    scaled = (np.clip(values, low, high) - (low / 2 + high / 2)) / (high / 2 - low / 2 or 1)
+    scaled -= weights @ scaled / weights.sum()
+    return scaled / (np.sqrt(weights @ scaled**2 / (weights.sum() - 1)) or 1)
