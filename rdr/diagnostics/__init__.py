@@ -1,0 +1,1 @@
+"""Diagnostics on plain arrays, written once for every estimator."""
