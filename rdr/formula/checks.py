@@ -1,0 +1,94 @@
+"""What a design must satisfy before anything is estimated from it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from rdr._typing import Array
+from rdr.estimation.sample import FARTHEST, Sample
+from rdr.exceptions import DataError, LimitError
+
+MOST_COLUMNS = 1000
+MOST_CELLS = 3 * 10**8
+MOST_CLASSES = 100
+COLLINEAR = 1e-6  # The share of its spread below which a column counts as explained by others.
+
+
+def check_size(nrows: int, terms: Mapping[Hashable, Array]) -> None:
+    """Refuse a matrix that is too wide or too large, before it is built."""
+    widest = max(terms, key=lambda term: len(terms[term]))
+    p, width = sum(map(len, terms.values())), len(terms[widest])
+    culprit = f" The term {widest!r} alone has {width:,} columns." if width > 1 else ""
+    if p > MOST_COLUMNS or nrows * p > MOST_CELLS:
+        raise LimitError(
+            f"{nrows:,} rows by {p:,} predictor columns are past the limit of {MOST_COLUMNS:,} "
+            f"columns and {MOST_CELLS:,} cells.{culprit} Use fewer predictors, or sample the rows."
+        )
+    if nrows < p + 2:
+        raise DataError(
+            f"There are too few rows: {p} predictor columns need at least {p + 2} complete rows, "
+            f"and there are {nrows}.{culprit} Use fewer predictors, or more rows."
+        )
+
+
+def check_finite(values: Array, names: Sequence[Hashable], labels: Sequence[Hashable]) -> None:
+    """Refuse an infinity in an n x p array."""
+    infinite = np.isinf(values)
+    if infinite.any():
+        row, column = np.argwhere(infinite)[0]
+        raise DataError(
+            f"{names[column]!r} is infinite in row {labels[row]}, as the log of 0 would be. "
+            "Mend the value, or set it to NaN to leave the row out."
+        )
+
+
+def check_response(sample: Sample, name: Hashable) -> None:
+    """Refuse a response that is constant or has too many classes."""
+    if sample.y.min() == sample.y.max():
+        raise DataError(f"The response {name!r} is constant, so there is nothing to explain.")
+    if sample.categorical and sample.y.max() >= MOST_CLASSES:
+        raise LimitError(
+            f"The response {name!r} has {sample.y.max() + 1:.0f} classes, and the limit is "
+            f"{MOST_CLASSES}. Merge the rare ones, or give it as numbers."
+        )
+
+
+def check_rank(sample: Sample, names: Sequence[Hashable]) -> None:
+    """Refuse collinear columns, and name them."""
+    if relation := _first_relation(sample):
+        others = ", ".join(repr(names[j]) for j in relation[:-1])
+        raise DataError(
+            f"The predictors are collinear: {names[relation[-1]]!r} is a linear function of "
+            f"{others}. Leave one of them out."
+        )
+
+
+def independent_columns(x: Array) -> Array:
+    """Return a mask of the columns that are neither constant nor collinear with earlier ones."""
+    kept: Array = x.min(axis=0) < x.max(axis=0)
+    while 1 < kept.sum() < len(x) and (relation := _first_relation(Sample(x[:, kept], x[:, 0]))):
+        kept[np.flatnonzero(kept)[relation[-1]]] = False
+    return kept
+
+
+def _first_relation(sample: Sample) -> list[int]:
+    """Return the columns of the first linear relation, if there is one."""
+    x = sample.classical_units.values
+    mean, gram = x.mean(axis=0), x.T @ x
+    lengths = np.sqrt(gram.diagonal())
+    gram -= len(x) * np.outer(mean, mean)
+    if np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0] > 1e-9:
+        return []
+    # One gross row can make sound columns look collinear, so look again with all rows alike long.
+    units = sample.robust_units
+    rows = np.column_stack([np.ones(len(x)), units.values])
+    rows /= np.abs(rows).max(axis=1, keepdims=True)
+    rows = rows[np.abs(units.values).max(axis=1) < FARTHEST]  # Clipped cells break a relation.
+    if len(rows) <= x.shape[1]:
+        return []
+    triangle = np.linalg.qr(rows / (np.linalg.norm(rows, axis=0) + 1e-300), mode="r")
+    for j in np.flatnonzero(np.abs(triangle.diagonal()) < COLLINEAR):
+        weights = solve_triangular(triangle[:j, :j], triangle[:j, j])[1:]
+        return [*np.flatnonzero(np.abs(weights) > 1e-4), j - 1]
+    return []
