@@ -1,0 +1,152 @@
+"""What all seven models share: the two ways in, and the steps of a fit."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from statsmodels.base.model import Model
+
+from rdr import _archive
+from rdr._parallel import single_blas_thread
+from rdr._parts import check_count
+from rdr.diagnostics.dimension import FOLDS, cross_validate
+from rdr.diagnostics.permutation import first_accepted
+from rdr.diagnostics.work import Runner
+from rdr.estimation.base import Estimate, Estimator
+from rdr.estimation.sample import Whitened
+from rdr.exceptions import ConvergenceWarning
+from rdr.formula import sources
+from rdr.formula.design import Design, Source
+from rdr.formula.tables import along, as_frame, subset_positions
+from rdr.models.results import DimensionReductionResults
+
+MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
+
+
+class DimensionReduction(Model, ABC):
+    """Base class of the models.
+
+    Parameters
+    ----------
+    endog : array_like
+        The response. Text, booleans and Categoricals are classes.
+    exog : array_like
+        The predictors. Text, boolean and Categorical columns become dummies, and a constant
+        column is set aside as an intercept.
+    missing : {"drop", "raise"}
+        What to do about a row with a missing value.
+    """
+
+    title: ClassVar[str]
+    per_row: ClassVar[tuple[str, ...]] = ()  # Arguments that may hold one value for each row.
+    results_class: ClassVar[type[DimensionReductionResults]] = DimensionReductionResults
+    estimator: Estimator
+    settings: dict[str, Any]  # The constructor's keywords, as a saved result holds them.
+
+    def __init__(self, endog: Any, exog: Any, *, missing: str = "drop") -> None:
+        source = endog if isinstance(endog, Source) else sources.from_matrix(endog, exog)
+        with single_blas_thread():
+            self.design = Design(source, missing)
+        self.sample, self.settings, self.formula = self.design.sample, {}, source.text
+        super().__init__(pd.Series(self.sample.y, self.design.index), self.sample.x, hasconst=False)
+        self.data.xnames, self.data.ynames = self.design.names, self.design.response
+
+    @classmethod
+    def from_formula(
+        cls, formula: str, data: Any, subset: Any = None, *, eval_env: int = 0, **settings: Any
+    ) -> Self:
+        """Create a model from a formula and a table.
+
+        Parameters
+        ----------
+        formula : str
+            Such as ``"np.log(y) ~ x1 + C(g) + x1:x2"``, ``"y ~ ."`` or ``"y ~ . - id"``. It may
+            call the caller's own functions, and is run as code. Any column name may be written
+            between backticks.
+        data : DataFrame or dict
+            A pandas or polars frame, or a dict of columns.
+        subset : array_like, optional
+            A mask of the rows to use, or their labels.
+        eval_env : int
+            How many calls further up to look for the functions that the formula uses.
+        **settings
+            The keywords of the model's constructor.
+        """
+        frame = as_frame(data)
+        rows = None if subset is None else subset_positions(frame.index, subset)
+        for name in cls.per_row:
+            if (
+                rows is not None
+                and np.ndim(settings.get(name))
+                and len(settings[name]) == len(frame)
+            ):
+                settings[name] = along(settings[name], frame.index, name).iloc[rows]
+        caller = sources.caller_namespace(eval_env + 1)
+        return cls(sources.from_formula(formula, frame, rows, caller), None, **settings)
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """Return the settings that a summary shows."""
+
+    def fit(self, ndim: int | None = None) -> DimensionReductionResults:
+        """Estimate the central subspace.
+
+        Parameters
+        ----------
+        ndim : int, optional
+            Its dimension. By default it is chosen from the data, and may be 0.
+        """
+        return self._fit(self.estimator, ndim, self.estimator.search, Runner())
+
+    def _fit(
+        self,
+        estimator: Estimator,
+        ndim: int | None,
+        search: Callable[[Whitened, int], Estimate],
+        runner: Runner,
+    ) -> DimensionReductionResults:
+        with single_blas_thread():
+            white, chosen_by = self.sample.whiten(estimator.scatter), None
+            if ndim is None:
+                ndim, chosen_by = self._choose(estimator, white, runner)
+            else:
+                ndim = check_count("ndim", ndim, 1, estimator.most_dimensions(white))
+            return self._results(estimator, search(white, ndim), chosen_by)
+
+    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
+        """Return a dimension, and the words that complete "The dimension was chosen by"."""
+        if tests := estimator.chi_squares(white):
+            ndim = first_accepted(np.array(tests)[:, 2], 0.05)
+            return ndim, "large-sample tests at 5%, which assume normal predictors"
+        most = min(estimator.most_dimensions(white), MOST_CHOSEN)
+        found = cross_validate(estimator, white, most, runner, patient=False)
+        rows = f" on {found.nobs:,} of the rows" * (found.nobs < len(white.z))
+        capped = f", which looks no higher than {most}" * (found.ndim == MOST_CHOSEN)
+        return found.ndim, f"{FOLDS}-fold cross-validation{rows}{capped}"
+
+    def _results(
+        self, estimator: Estimator, estimate: Estimate, chosen_by: str | None
+    ) -> DimensionReductionResults:
+        if not estimate.converged:
+            message = "The search stopped before it converged. Raise maxiter, or lower ndim."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return self.results_class(self, estimator, estimate.oriented(), chosen_by)
+
+    def _record(self) -> dict[str, Any]:
+        """Return the model as plain values."""
+        return {
+            "class": type(self),
+            "source": self.design.source.record(),
+            "settings": self.settings,
+        }
+
+    @classmethod
+    def _restore(cls, record: dict[str, Any]) -> Self:
+        """Return the model that `_record` described."""
+        return cls(Source.restore(record["source"]), None, **record["settings"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _archive.unpickle, (_archive.to_bytes(self._record()),)

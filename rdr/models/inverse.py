@@ -1,0 +1,223 @@
+"""The inverse-regression models: WIRE, SIME, SIR, SAVE, pHd and directional regression."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from rdr import scatter as scatters
+from rdr._parts import check_choice, check_count, resolve
+from rdr.estimation import classical, resistant
+from rdr.estimation.slicing import slice_labels
+from rdr.estimation.spectral import SpectralEstimator
+from rdr.exceptions import DataError
+from rdr.formula.tables import along
+from rdr.models.base import DimensionReduction
+from rdr.models.results import DimensionReductionResults
+
+MOST_SLICES = 1000
+
+
+class InverseResults(DimensionReductionResults):
+    """The results of an inverse regression."""
+
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """All p eigenvalues of the method's matrix, largest in magnitude first."""
+        values = self.estimate.eigenvalues
+        return pd.Series(values, self._directions(len(values)), name="eigenvalue", copy=True)
+
+    def _facts(self) -> dict[str, Any]:
+        shown = self.estimate.eigenvalues[: self.ndim + 1]
+        return {f"Eigenvalue {i}": value for i, value in enumerate(shown, 1)}
+
+
+class InverseRegression(DimensionReduction):
+    """Base class of the models whose directions are eigenvectors."""
+
+    results_class = InverseResults
+    estimator: SpectralEstimator
+
+
+class Sliced(InverseRegression):
+    """Base class of the models that slice the response.
+
+    Parameters
+    ----------
+    endog, exog, missing
+        See `DimensionReduction`.
+    slices : int or array_like, optional
+        A number of slices, or one label for each row. Ties are never split, so there may be
+        fewer. A categorical response is its own slicing. The default is 10, or 5 for `SAVE` and
+        `DR`, and less in a small sample.
+    """
+
+    per_row = ("slices",)
+    estimator_class: ClassVar[type[classical.SlicedEstimator]]
+    usual_slices: ClassVar[int] = 10
+    estimator: classical.SlicedEstimator
+
+    def __init__(self, endog: Any, exog: Any, *, slices: Any = None, missing: str = "drop") -> None:
+        super().__init__(endog, exog, missing=missing)
+        count = int(np.clip(self.sample.nobs // 8, 2, self.usual_slices))
+        if np.ndim(slices):
+            slices = along(slices, self.design.source.index, "slices")
+            slices = pd.factorize(slices)[0]
+            present, groups = np.unique(slices[self.design.rows], return_inverse=True)
+            if present[0] < 0 or not 2 <= len(present) <= MOST_SLICES:
+                raise DataError(f"slices must hold 2 to {MOST_SLICES:,} labels, and none missing.")
+            self.sample = replace(self.sample, groups=groups)
+        elif slices is not None:
+            count = slices = check_count("slices", slices, 2, min(self.sample.nobs, MOST_SLICES))
+        self.estimator, self.settings = self.estimator_class(count), {"slices": slices}
+
+    @property
+    def slices(self) -> pd.Series:
+        """Each row's slice, from 0."""
+        labels = slice_labels(self.sample, np.ones(self.sample.nobs), self.estimator.nslices)
+        return pd.Series(labels, self.design.index, name="slice")
+
+    def describe(self) -> dict[str, Any]:
+        scatter = type(self.estimator.scatter).__name__
+        return {"No. Slices": int(self.slices.max()) + 1, "Scatter": scatter}
+
+
+class SIR(Sliced):
+    r"""Sliced inverse regression: the eigenvectors of :math:`\sum_h p_h m_h m_h^\top`.
+
+    Here :math:`m_h` is the mean of the whitened predictors in slice h, and :math:`p_h` its share
+    of the rows. SIR misses a link that is symmetric. See `Sliced` for the parameters.
+    """
+
+    title = "Sliced Inverse Regression"
+    estimator_class = classical.SIREstimator
+
+
+class SAVE(Sliced):
+    r"""Sliced average variance estimation: the eigenvectors of :math:`\sum_h p_h (I - V_h)^2`.
+
+    Here :math:`V_h` is the covariance of the whitened predictors in slice h. See `Sliced` for the
+    parameters.
+    """
+
+    title = "Sliced Average Variance Estimation"
+    estimator_class = classical.SAVEEstimator
+    usual_slices = 5
+
+
+class DR(Sliced):
+    r"""Directional regression, which joins the strengths of `SIR` and `SAVE`.
+
+    Its matrix is :math:`2 \sum_h p_h (E_h zz^\top - I)^2 + 2 M^2 + 2 \operatorname{tr}(M) M`,
+    where M is SIR's. See `Sliced` for the parameters.
+    """
+
+    title = "Directional Regression"
+    estimator_class = classical.DREstimator
+    usual_slices = 5
+
+
+class Resistant(Sliced):
+    """Base class of the sliced models that take a robust scatter.
+
+    Parameters
+    ----------
+    endog, exog, slices, missing
+        See `Sliced`.
+    scatter : Scatter or {"robust", "mcd", "classical"}
+        The location and scatter that whiten the predictors.
+    """
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        slices: Any = None,
+        scatter: scatters.Scatter | str = "robust",
+        missing: str = "drop",
+    ) -> None:
+        self.scatter = resolve("scatter", scatter, scatters.Scatter, scatters.NAMES)
+        super().__init__(endog, exog, slices=slices, missing=missing)
+        self.estimator = replace(self.estimator, scatter=self.scatter)
+        self.settings["scatter"] = self.scatter
+
+
+class SIME(Resistant):
+    """Sliced inverse median estimation: `SIR` with each slice's spatial median for its mean.
+
+    See `Resistant` for the parameters.
+    """
+
+    title = "Sliced Inverse Median Estimation"
+    estimator_class = resistant.SIMEEstimator
+
+
+class WIRE(Resistant):
+    r"""Weighted inverse regression: `SIR` on the slices' means of :math:`\kappa(\|z\|) z`.
+
+    Parameters
+    ----------
+    endog, exog, slices, scatter, missing
+        See `Resistant`.
+    weight : callable or {"balanced", "contour", "canonical"}
+        :math:`\kappa`, as a function of an array of radii. The names stand for
+        :math:`r / (1 + r^2)`, which discounts outliers and inliers alike, contour projection's
+        :math:`1 / r`, and weighted canonical correlation's :math:`1 / (1 + r^2)`.
+    """
+
+    title = "Weighted Inverse Regression"
+    estimator_class = resistant.WIREEstimator
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        weight: resistant.Weight | str = "balanced",
+        slices: Any = None,
+        scatter: scatters.Scatter | str = "robust",
+        missing: str = "drop",
+    ) -> None:
+        if not callable(weight):
+            check_choice("weight", weight, resistant.WEIGHTS)
+        super().__init__(endog, exog, slices=slices, scatter=scatter, missing=missing)
+        self.weight = self.settings["weight"] = weight
+        self.estimator = resistant.WIREEstimator(self.estimator.nslices, self.scatter, weight)
+
+    def describe(self) -> dict[str, Any]:
+        name = self.weight if isinstance(self.weight, str) else "custom"
+        return super().describe() | {"Weight": name}
+
+
+class PHD(InverseRegression):
+    r"""Principal Hessian directions: the eigenvectors of :math:`E (y - \bar y) z z^\top`.
+
+    It finds curvature in the mean, and misses a linear trend.
+
+    Parameters
+    ----------
+    endog, exog, missing
+        See `DimensionReduction`. The response must be numeric, or have two classes.
+    residuals : bool
+        Whether to use the residuals of a linear fit in place of the response.
+    """
+
+    title = "Principal Hessian Directions"
+
+    def __init__(
+        self, endog: Any, exog: Any, *, residuals: bool = False, missing: str = "drop"
+    ) -> None:
+        super().__init__(endog, exog, missing=missing)
+        if len(self.design.classes or ()) > 2:
+            raise DataError(
+                f"PHD needs a numeric response, and {self.design.response!r} is categorical. "
+                "Use SAVE or DR."
+            )
+        self.residuals = bool(residuals)
+        self.estimator = classical.PHDEstimator(self.residuals)
+        self.settings = {"residuals": self.residuals}
+
+    def describe(self) -> dict[str, Any]:
+        return {"Based on": "residuals" if self.residuals else "response"}

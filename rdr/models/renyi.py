@@ -1,0 +1,286 @@
+"""The Rényi-divergence model, and what its results have beyond the others'."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from rdr import bandwidths, divergences, kernels
+from rdr import scatter as scatters
+from rdr._parallel import single_blas_thread
+from rdr._parts import check_choice, check_count, resolve, seeded
+from rdr._typing import Array, Seed
+from rdr.diagnostics.alpha import compare_influence
+from rdr.diagnostics.influence import METHODS, check_method
+from rdr.diagnostics.work import Runner
+from rdr.estimation.base import Estimate
+from rdr.estimation.index import Parts
+from rdr.estimation.renyi import RenyiEstimator
+from rdr.estimation.sample import Whitened
+from rdr.exceptions import LimitError
+from rdr.formula.tables import along
+from rdr.models.alpha import AlphaSelection
+from rdr.models.base import DimensionReduction
+from rdr.models.results import DimensionReductionResults
+from rdr.subspace import independent
+
+MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
+
+
+class RenyiResults(DimensionReductionResults):
+    """The results of `RenyiDR`."""
+
+    model: "RenyiDR"
+    estimator: RenyiEstimator
+
+    @cached_property
+    def objective(self) -> float:
+        """The sample index of the fitted subspace: ``model.objective(params)``."""
+        if not self.ndim:
+            return 0.0
+        with single_blas_thread():
+            return self.estimator.objective(self.estimate.white, self.estimate.basis)
+
+    def select_alpha(
+        self,
+        alphas: Sequence[float] | None = None,
+        *,
+        influence: str = "approx",
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        rng: Seed = None,
+    ) -> AlphaSelection:
+        """Refit at each alpha, and choose the one whose rows have the least influence.
+
+        Parameters
+        ----------
+        alphas : sequence of float, optional
+            By default 0.1, 0.2, ..., 0.9.
+        influence : {"approx", "auto", "exact"}
+            How the influences are found, as in `get_influence`.
+        n_jobs, progress, rng
+            As in `select_dimension`. Nothing here is random.
+        """
+        self._need_directions("alpha to select")
+        check_choice("influence", influence, METHODS)
+        orders = np.arange(1, 10) / 10 if alphas is None else np.unique(list(alphas))
+        if not len(orders):
+            raise ValueError("alphas must hold at least one value.")
+        check_method(influence, self.nobs, len(orders))
+        parts = [replace(self.estimator.parts, divergence=divergences.Renyi(a)) for a in orders]
+        estimators = [replace(self.estimator, parts=each) for each in parts]
+        estimates, curves, areas = compare_influence(
+            estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
+        )
+        best, index = int(np.argmin(areas)), pd.Index(orders, name="alpha")
+        settings = self.model.settings | {"divergence": parts[best].divergence}
+        model = type(self.model)(self.model.design.source, None, **settings)
+        results = model._results(estimators[best], estimates[best], self.chosen_by)
+        return AlphaSelection(
+            results, pd.Series(areas, index, name="auc"), pd.DataFrame(curves.T, columns=index)
+        )
+
+    def _facts(self) -> dict[str, Any]:
+        search = "successive" if self.estimator.successive else "direct"
+        return {"Index": self.objective, "Search": search, "Converged": str(self.converged)}
+
+    def _notes(self) -> list[str]:
+        blocks = self.estimator.parts.nblocks(self.nobs)
+        note = (
+            f"The kernel estimate is approximated in {blocks:,} blocks of about "
+            f"{self.nobs // blocks:,} rows, so that time and memory grow linearly with the rows."
+        )
+        return super()._notes() + [note] * (blocks > 1)
+
+    def _record(self) -> dict[str, Any]:
+        search = {name: getattr(self.estimator, name) for name in ("successive", "tol", "maxiter")}
+        return super()._record() | {"search": search}
+
+    @classmethod
+    def _restore(cls, record: dict[str, Any]) -> Self:
+        results = super()._restore(record)
+        results.estimator = replace(results.estimator, **record["search"])
+        return results
+
+
+class RenyiDR(DimensionReduction):
+    r"""Dimension reduction by maximising a Rényi divergence.
+
+    The estimate is the subspace whose variates :math:`u = A^\top x` maximise
+
+    .. math:: \frac{1}{\alpha - 1} \log \operatorname{mean}_i r_i^{\alpha - 1},
+              \qquad r_i = \frac{f(y_i, u_i)}{f(y_i) f(u_i)}.
+
+    Parameters
+    ----------
+    endog, exog, missing
+        See `DimensionReduction`.
+    alpha : float, optional
+        The order, in (0, 1]: short for ``divergence=Renyi(alpha)``. The default is 0.8.
+    divergence : Divergence or {"renyi", "kl", "hellinger"}, optional
+        Instead of `alpha`.
+    kernel : Kernel or {"gaussian", "epanechnikov", "biweight"}
+        The kernel of the density estimates.
+    bandwidth : Bandwidth, float or {"silverman", "scott", "cv"}
+        A number is a fixed bandwidth, in spreads.
+    scatter : Scatter or {"robust", "mcd", "classical"}, optional
+        The default is robust for the refined variant and classical for the published one.
+    variant : {"refined", "published"}
+        "published" is the paper's estimator to the letter. "refined" estimates the same subspace
+        from ranks, with robust weights and a sharper estimate of the ratios.
+    block_size : int, optional
+        The most rows whose pairs enter the kernel estimate together. By default the refined
+        variant pairs all rows up to 1,000, and uses blocks of 300 beyond. The published variant
+        pairs all rows, up to 10,000.
+    """
+
+    title = "Rényi Dimension Reduction"
+    results_class = RenyiResults
+    estimator: RenyiEstimator
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        alpha: float | None = None,
+        divergence: divergences.Divergence | str | None = None,
+        kernel: kernels.Kernel | str = "gaussian",
+        bandwidth: bandwidths.Bandwidth | str | float = "silverman",
+        scatter: scatters.Scatter | str | None = None,
+        variant: str = "refined",
+        block_size: int | None = None,
+        missing: str = "drop",
+    ) -> None:
+        check_choice("variant", variant, ("refined", "published"))
+        if alpha is not None:
+            if divergence is not None:
+                raise ValueError("Give alpha or divergence, not both.")
+            divergence = divergences.Renyi(alpha)
+        if isinstance(bandwidth, int | float):
+            bandwidth = bandwidths.Fixed(bandwidth)
+        scatter = scatter or ("robust" if variant == "refined" else "classical")
+        self.variant = variant
+        self.kernel = resolve("kernel", kernel, kernels.Kernel, kernels.NAMES)
+        self.bandwidth = resolve("bandwidth", bandwidth, bandwidths.Bandwidth, bandwidths.NAMES)
+        self.divergence = resolve(
+            "divergence", divergence or "renyi", divergences.Divergence, divergences.NAMES
+        )
+        self.scatter = resolve("scatter", scatter, scatters.Scatter, scatters.NAMES)
+        self.block_size = None if block_size is None else check_count("block_size", block_size, 20)
+        super().__init__(endog, exog, missing=missing)
+
+        parts = Parts(
+            self.kernel, self.bandwidth, self.divergence, variant == "refined", self.block_size
+        )
+        paired = self.sample.nobs // parts.nblocks(self.sample.nobs)
+        if paired > MOST_PAIRED:
+            raise LimitError(
+                f"The exact index would pair all of {paired:,} rows, and the limit is "
+                f'{MOST_PAIRED:,}. Use variant="refined", or a block_size such as 1000.'
+            )
+        self.estimator = RenyiEstimator(parts, self.scatter)
+        names = "divergence", "kernel", "bandwidth", "scatter", "variant", "block_size"
+        self.settings = {name: getattr(self, name) for name in names}
+
+    @property
+    def alpha(self) -> float | None:
+        """The order of the divergence, if it has one."""
+        return getattr(self.divergence, "alpha", None)
+
+    def describe(self) -> dict[str, Any]:
+        parts = {"Kernel": self.kernel, "Bandwidth": self.bandwidth, "Scatter": self.scatter}
+        order = "" if self.alpha is None else f", alpha={self.alpha:g}"
+        named = {"Variant": self.variant, "Divergence": type(self.divergence).__name__ + order}
+        return named | {name: type(part).__name__ for name, part in parts.items()}
+
+    def fit(
+        self,
+        ndim: int | None = None,
+        method: str = "direct",
+        start_params: Any = None,
+        maxiter: int = 500,
+        tol: float | None = None,
+        rng: Seed = None,
+        *,
+        random_starts: int = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> RenyiResults:
+        """Estimate the central subspace. The same call always gives the same answer.
+
+        Parameters
+        ----------
+        ndim : int, optional
+            Its dimension. By default it is chosen by cross-validation, and may be 0.
+        method : {"direct", "successive"}
+            Search for all directions at once, or for each in the complement of those before it.
+        start_params : array_like, optional
+            A p x ndim basis in the predictors' units, instead of the informed starts.
+        maxiter : int
+            The most steps of the search. Reaching it gives a ConvergenceWarning.
+        tol : float, optional
+            The search stops when a step promises to add less than this to the index, summed over
+            the rows. The default is 1e-7 up to 2,000 rows and grows from there.
+        rng : int or Generator, optional
+            Seeds the `random_starts`, and nothing else.
+        random_starts : int
+            How many random starts to try beside the informed ones.
+        n_jobs : int, optional
+            Cores for a large fit, and for choosing the dimension. -1 is all of them.
+        progress : bool, optional
+            Whether to show a progress bar. By default, for long work in a terminal or notebook.
+        """
+        check_choice("method", method, ("direct", "successive"))
+        if tol is not None and not tol > 0:
+            raise ValueError(f"tol must be positive, not {tol!r}.")
+        estimator = replace(
+            self.estimator,
+            successive=method == "successive",
+            tol=tol,
+            maxiter=check_count("maxiter", maxiter, 0),
+        )
+        count = check_count("random_starts", random_starts, 0)
+        generator = seeded(rng)
+        start = None if start_params is None else self._basis("start_params", start_params)
+        if start is not None and ndim not in (None, start.shape[1]):
+            raise ValueError(f"start_params has {start.shape[1]} columns, but ndim is {ndim}.")
+
+        def search(white: Whitened, ndim: int) -> Estimate:
+            given = None if start is None else independent("start_params", white.to_whitened(start))
+            extra = generator.normal(size=(count, len(white.root), ndim)) if count else None
+            return estimator.search(white, ndim, given, extra, n_jobs)
+
+        ndim = ndim if start is None else start.shape[1]
+        return cast(RenyiResults, self._fit(estimator, ndim, search, Runner(n_jobs, progress)))
+
+    def objective(self, params: Any) -> float:
+        """Return the sample index of a p x k basis, given in the predictors' units.
+
+        For the published variant this is the paper's equation (4). For the refined one it is
+        maximised over the coefficients of the density ratio, net of their prior's penalty.
+        """
+        with single_blas_thread():
+            white = self.sample.whiten(self.scatter)
+            basis = independent("params", white.to_whitened(self._basis("params", params)))
+            return self.estimator.objective(white, basis)
+
+    def _basis(self, argument: str, params: Any) -> Array:
+        """Return a user's basis as a p x k array. Rows with the predictors' labels go by label."""
+        names = pd.Index(self.design.names, tupleize_cols=False)
+        if isinstance(params, pd.DataFrame | pd.Series) and params.index.isin(names).any():
+            params = params.iloc[
+                along(pd.Series(np.arange(len(params)), params.index), names, argument)
+            ]
+        basis = np.asarray(params, float)
+        basis = basis[:, None] if basis.ndim == 1 else basis
+        if basis.ndim != 2 or len(basis) != len(names) or not 0 < basis.shape[1] <= len(names):
+            raise ValueError(
+                f"{argument} must have {len(names)} rows and 1 to {len(names)} columns, not shape {basis.shape}."
+            )
+        if not np.isfinite(basis).all():
+            raise ValueError(f"{argument} must be finite.")
+        return basis

@@ -1,0 +1,1 @@
+"""Tables and plots. They format what they are given, and compute nothing."""
