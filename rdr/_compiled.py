@@ -1,9 +1,10 @@
 """The inner loops, compiled. The only module that imports numba.
 
-A symmetric n x n matrix with no diagonal is stored as ``n // 2`` rows of length n: entry
-``[s, i]`` belongs to rows ``i`` and ``(i + s + 1) % n``. Each pair is visited once, and every
-inner loop is long and contiguous, so it vectorises. For even n the last row repeats itself
-after n / 2 entries, and the loops read only the first half.
+Rows stand on a ring, and each is paired with the `reach` rows on either side. A symmetric matrix
+over those pairs is stored as a reach x n array: entry ``[s, i]`` belongs to rows ``i`` and
+``(i + s + 1) % n``. Each pair is visited once, and every inner loop is long and contiguous, so it
+vectorises. A reach of ``n // 2`` holds all pairs. For even n its last row then repeats itself after
+n / 2 entries, and the loops read only the first half.
 
 The loops are serial and release the GIL. Parallel work belongs to `rdr._parallel`.
 """
@@ -18,6 +19,10 @@ import numpy as np
 from rdr._typing import Array
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+# Freeing one large block makes glibc keep smaller ones for reuse. Otherwise it returns the arrays
+# of pairs to the system after every evaluation, and faulting them in again triples the time.
+np.empty(31 << 20, np.uint8)
 
 
 def _compile(function: Function) -> Function:
@@ -44,10 +49,11 @@ def gaussian(squares: Array) -> Array:
 
 @_compile
 def _twice(values: Array) -> Array:
-    n = values.size
-    doubled = np.empty(2 * n)
-    for i in range(n):
-        doubled[i] = doubled[n + i] = values[i]
+    k, n = values.shape
+    doubled = np.empty((k, 2 * n))
+    for axis in range(k):
+        for i in range(n):
+            doubled[axis, i] = doubled[axis, n + i] = values[axis, i]
     return doubled
 
 
@@ -61,14 +67,17 @@ def _fold(sums: Array, wrapped: Array) -> Array:
 
 
 @_compile
-def pair_squares(points: Array) -> Array:
+def pair_squares(points: Array, reach: int) -> Array:
     """Return the squared distances between the columns of a k x n array."""
     k, n = points.shape
-    squares = np.zeros((n // 2, n))
-    for axis in range(k):
-        here = _twice(points[axis])
-        for s in range(n // 2):
-            there, row = here[s + 1 :], squares[s]
+    squares = np.empty((reach, n))
+    doubled = _twice(points)
+    for s in range(reach):
+        row = squares[s]
+        for i in range(n):
+            row[i] = 0
+        for axis in range(k):
+            here, there = doubled[axis], doubled[axis, s + 1 :]
             for i in range(n):
                 row[i] += (here[i] - there[i]) ** 2
     return squares
@@ -78,10 +87,10 @@ def pair_squares(points: Array) -> Array:
 def pair_sums(near: Array, alike: Array, joint: Array, marginal: Array) -> Array:
     """Return ``(near * alike) @ joint`` and ``near @ marginal``, as the rows of one array."""
     n = joint.size
-    a, b = _twice(joint), _twice(marginal)
+    a, b = _twice(joint[None])[0], _twice(marginal[None])[0]
     sums, wrapped = np.zeros((2, n)), np.zeros((2, 2 * n))
     own_a, own_b = sums[0], sums[1]
-    for s in range(n // 2):
+    for s in range(len(near)):
         count = n // 2 if 2 * s + 2 == n else n
         aj, bj, close, same = a[s + 1 :], b[s + 1 :], near[s], alike[s]
         partner_a, partner_b = wrapped[0, s + 1 :], wrapped[1, s + 1 :]
@@ -105,13 +114,10 @@ def pair_pulls(
     ``c[i, j] = slopes[i, j] * (joint[i] * alike[i, j] + marginal[i]) * weights[j]``.
     """
     k, n = points.shape
-    a, b, w = _twice(joint), _twice(marginal), _twice(weights)
-    doubled, pulls, wrapped = np.empty((k, 2 * n)), np.zeros((k, n)), np.zeros((k, 2 * n))
-    for axis in range(k):
-        for i in range(2 * n):
-            doubled[axis, i] = points[axis, i % n]
+    a, b, w = _twice(joint[None])[0], _twice(marginal[None])[0], _twice(weights[None])[0]
+    doubled, pulls, wrapped = _twice(points), np.zeros((k, n)), np.zeros((k, 2 * n))
     edge = np.empty(n)
-    for s in range(n // 2):
+    for s in range(len(slopes)):
         count = n // 2 if 2 * s + 2 == n else n
         aj, bj, wj, slope, same = a[s + 1 :], b[s + 1 :], w[s + 1 :], slopes[s], alike[s]
         for i in range(count):

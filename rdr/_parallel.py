@@ -59,4 +59,6 @@ def share(
     """Map `function` over `items` on threads, for work on arrays too large to send."""
     if len(items) < 4 or n_jobs == 1:
         return [function(item) for item in items]
-    return list(Parallel(n_jobs, require="sharedmem")(map(delayed(function), items)))
+    return list(
+        Parallel(n_jobs, require="sharedmem", pre_dispatch="all")(map(delayed(function), items))
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.estimation.density import fit_density
-from rdr.estimation.index import Point
+from rdr.estimation.point import Point
 from rdr.estimation.sample import Whitened
 from rdr.scatter import Scatter
 from rdr.subspace import align, orthonormal

@@ -1,7 +1,8 @@
 """The density ratio on a fixed subspace."""
 
 from rdr._typing import Array
-from rdr.estimation.index import Index, Parts
+from rdr.estimation.index import Index
+from rdr.estimation.parts import Parts
 from rdr.estimation.sample import Whitened
 from rdr.estimation.search import Ascent, ascend
 from rdr.subspace import complete
@@ -16,7 +17,7 @@ def fit_density(
 ) -> tuple[Index, Ascent]:
     """Maximise the index over everything but the subspace."""
     parts = parts or Parts()
-    index = Index(white, parts, parts.blocks(white), basis, held_out)
+    index = Index(white, parts, parts.rings(white), basis, held_out)
     point = index.start(complete(basis))
     tol = tol or tolerance(len(white.z))
     return index, ascend(index, point, tol, 200, fixed=True)
@@ -24,4 +25,4 @@ def fit_density(
 
 def tolerance(nobs: int) -> float:
     """Return a gain in the summed index too small to seek. A standard error is worth 0.5."""
-    return min(1e-7 * max(nobs / 2000, 1) ** 2, 0.02)
+    return min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)

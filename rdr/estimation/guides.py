@@ -7,7 +7,7 @@ common kinds, so the index mixes the two.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -59,12 +59,13 @@ class Guide(ABC):
     """A model of the response, with a normal prior of the given `precision` on its coefficients."""
 
     precision: Array
+    nlogs = 0  # How many of the last coefficients are logarithms.
 
     @abstractmethod
-    def guess(self, variates: Array, coefficients: Array, rows: slice) -> Guess:
-        """Return the density ratios of `rows`, whose k x n variates are given."""
+    def guess(self, variates: Array, coefficients: Array) -> Guess:
+        """Return the density ratios of the rows at k x n variates."""
 
-    def start(self, variates: Array, weights: Array, rows: slice) -> Array:
+    def start(self, variates: Array, weights: Array) -> Array:
         """Return coefficients from which to search."""
         return np.zeros(len(self.precision))
 
@@ -77,16 +78,19 @@ class OrderedGuide(Guide):
     bounded. The coefficients are those of m, of log s, and the log slopes of T.
     """
 
-    def __init__(self, intervals: Array, ndim: int, terms: int) -> None:
+    nlogs = len(KNOTS) + 1
+
+    def __init__(self, intervals: Array, ndim: int, terms: int, nobs: int) -> None:
         self.mass = intervals[1] - intervals[0]
         self.scores = np.clip(ndtri(intervals), -EDGE, EDGE)
-        self.polynomials, self.nscale, self.precision = _ordered_prior(ndim, terms)
-        self.kept_ramps: Array | None = None
+        self.polynomials, self.nscale, self.precision = _ordered_prior(ndim, terms, nobs)
+        # The linear pieces of T, at both ends of each row's interval.
+        self.ramps = np.minimum(np.maximum(self.scores, _RAMP_STARTS), _RAMP_ENDS) - _RAMP_ZEROS
 
-    def start(self, variates: Array, weights: Array, rows: slice) -> Array:
+    def start(self, variates: Array, weights: Array) -> Array:
         terms = self.polynomials.at(variates).values
         m, coefficients = len(terms), np.zeros(len(self.precision))
-        target = ndtri(ndtr(self.scores[:, rows]).mean(axis=0))
+        target = ndtri(ndtr(self.scores).mean(axis=0))
         pull, spread = weights, 0.7
         for _ in range(4):  # A robust ridge regression of the normal scores.
             normal = (terms * pull) @ terms.T + spread**2 * self.precision[:m, :m]
@@ -97,8 +101,8 @@ class OrderedGuide(Guide):
         coefficients[m] = np.log(min(spread, 1))
         return coefficients
 
-    def guess(self, variates: Array, coefficients: Array, rows: slice) -> Guess:
-        terms, ramps = self.polynomials.at(variates), self._ramps(rows)
+    def guess(self, variates: Array, coefficients: Array) -> Guess:
+        terms, ramps = self.polynomials.at(variates), self.ramps
         m, nscale = len(terms.values), self.nscale
         both = np.zeros((2, m))
         both[0], both[1, :nscale] = coefficients[:m], coefficients[m : m + nscale]
@@ -138,28 +142,18 @@ class OrderedGuide(Guide):
             return [slopes(shift), slopes(_SIDES * np.sqrt(-by_end[0] * by_end[1] * weights))]
 
         def by_interval(weights: Array) -> Array:
-            scores = np.clip(self.scores[:, rows], -8, 8)
+            scores = np.clip(self.scores, -8, 8)
             rate = (
                 steepness[KNOTS.searchsorted(scores)] * np.exp(scores**2 / 2) * (2 * np.pi) ** 0.5
             )
-            by_rank = weights * (by_end * sharpness * rate - _SIDES / self.mass[rows])
+            by_rank = weights * (by_end * sharpness * rate - _SIDES / self.mass)
             return np.where(np.abs(scores) < 8, by_rank, 0)
 
-        return Guess(probability / self.mass[rows], pullback, roots, by_interval)
-
-    def _ramps(self, rows: slice) -> Array:
-        """Return the linear pieces of T at both ends of each row's interval."""
-        if self.kept_ramps is not None and len(self.mass[rows]) == len(self.mass):
-            return self.kept_ramps
-        ramps: Array = np.minimum(np.maximum(self.scores[:, rows], _RAMP_STARTS), _RAMP_ENDS)
-        ramps -= _RAMP_ZEROS
-        if ramps.shape[-1] == len(self.mass):
-            self.kept_ramps = ramps
-        return ramps
+        return Guess(probability / self.mass, pullback, roots, by_interval)
 
 
-@cache
-def _ordered_prior(ndim: int, terms: int) -> tuple[Polynomials, int, Array]:
+@lru_cache(32)
+def _ordered_prior(ndim: int, terms: int, nobs: int) -> tuple[Polynomials, int, Array]:
     """Return the polynomials, how many of them log s uses, and the prior's precision.
 
     The prior variance of a term falls by a factor of 0.3 with each degree.
@@ -171,7 +165,7 @@ def _ordered_prior(ndim: int, terms: int) -> tuple[Polynomials, int, Array]:
     bends = np.diff(np.eye(len(KNOTS) + 1), axis=0)
     # Stretching T, m and s together changes nothing, so T's typical log slope is held near 0.
     typical = np.diff(ndtr(np.r_[-np.inf, KNOTS, np.inf]))
-    of_shape = bends.T @ bends / 0.16 + 100 * np.outer(typical, typical)
+    of_shape = bends.T @ bends / 0.16 + nobs * np.outer(typical, typical)
     return basis, len(of_scale), block_diag(np.diag(of_location), np.diag(of_scale), of_shape)
 
 
@@ -184,8 +178,8 @@ class ClassGuide(Guide):
         of_class = 1 / (4 * 0.2 ** np.maximum(self.polynomials.degrees - 1.0, 0))
         self.precision = np.diag(np.tile(of_class, len(masses)))
 
-    def guess(self, variates: Array, coefficients: Array, rows: slice) -> Guess:
-        terms, levels = self.polynomials.at(variates), self.levels[rows]
+    def guess(self, variates: Array, coefficients: Array) -> Guess:
+        terms, levels = self.polynomials.at(variates), self.levels
         logits, to_variates = terms.surfaces(coefficients.reshape(len(self.masses), -1))
         chances = softmax(logits + np.log(self.masses)[:, None], axis=0)
         observed = levels == np.arange(len(chances))[:, None]

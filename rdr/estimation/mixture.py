@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from rdr._typing import Array
 from rdr.estimation.guides import ClassGuide, Guess, Guide, OrderedGuide
-from rdr.estimation.sample import Sample, rank_edges
+from rdr.estimation.sample import Sample
 
 BLUR = 1.5  # Rows added at both ends of a rank interval, so no fit hangs on an exact rank.
 TAILS = (8.0, 30.0)  # Powers of the beta laws that hold stray ranks near either end.
@@ -24,13 +24,14 @@ class Blend:
     shares: Array
     strays: Array
 
+    @property
     def guided(self) -> Array:
-        """Return the guide's part of each row's ratio."""
+        """The guide's part of each row's ratio."""
         return self.shares[0] * self.guess.ratio
 
     def others(self) -> Array:
         """Return the part of each row's ratio that is not the kernel estimate's."""
-        return self.guided() + self.shares[2:] @ self.strays
+        return self.guided + self.shares[2:] @ self.strays
 
     def by_logit(self, kernel_ratio: Array, ratio: Array) -> Array:
         """Return the derivatives of each row's log ratio with respect to the mixture's logits."""
@@ -45,24 +46,26 @@ class Mixture:
     A stray response has nothing to do with the predictors. It may fall anywhere or, if responses
     are ordered, among the highest or lowest ranks. Strays put a floor under every ratio, so a
     gross outlier has almost no pull.
+
+    It serves some `rows` of a sample whose `rank_edges` and `total` weight are given.
     """
 
-    def __init__(self, sample: Sample, weights: Array, rows: Array, ndim: int) -> None:
+    def __init__(self, sample: Sample, edges: Array, total: float, rows: Array, ndim: int) -> None:
         terms = 15 if sample.nobs < 80 else 35 if sample.nobs < 1500 else 70
-        self.edges, self.levels = rank_edges(sample.levels, weights), sample.levels[rows]
-        intervals = self.edges[np.array([self.levels, self.levels + 1])]
+        levels = sample.levels[rows]
+        intervals = edges[np.array([levels, levels + 1])]
         if not sample.categorical:
-            blur = np.array([[-BLUR], [BLUR]]) / weights.sum()
+            blur = np.array([[-BLUR], [BLUR]]) / total
             intervals = np.clip(intervals + blur, 0, 1)
         low, high = intervals
         strays = [np.ones(len(rows))]
         self.guide: Guide
         if sample.categorical:
-            self.guide = ClassGuide(self.levels, np.diff(self.edges), ndim, terms)
-            self.response = self.levels.astype(float)
+            self.guide = ClassGuide(levels, np.diff(edges), ndim, terms)
+            self.response = levels.astype(float)
         else:
             self.guide, self.response = (
-                OrderedGuide(intervals, ndim, terms),
+                OrderedGuide(intervals, ndim, terms, sample.nobs),
                 ndtri((low + high) / 2),
             )
             for power in TAILS:
@@ -72,19 +75,19 @@ class Mixture:
                     (below[0] - below[1]) / (high - low),
                 ]
         self.strays = np.array(strays)
-        self.nguide = len(self.guide.precision)
+        self.nguide, self.nlogs = len(self.guide.precision), self.guide.nlogs + 1 + len(strays)
         # Fractions of a row, added to each part, keep every share above 0.
         self.pseudo_counts = np.array([1.0, 0.5] + [0.3] * len(strays))
 
-    def start(self, variates: Array, weights: Array, rows: slice) -> Array:
-        """Return rough coefficients for the k x n variates of `rows`."""
+    def start(self, variates: Array, weights: Array) -> Array:
+        """Return rough coefficients for k x n variates."""
         odds = [0.05] + [0.01] * len(self.strays)
-        return np.concatenate([self.guide.start(variates, weights, rows), np.log(odds)])
+        return np.concatenate([self.guide.start(variates, weights), np.log(odds)])
 
-    def blend(self, variates: Array, coefficients: Array, rows: slice) -> Blend:
-        """Evaluate the mixture at the k x n variates of `rows`."""
-        guess = self.guide.guess(variates, coefficients[: self.nguide], rows)
-        return Blend(guess, self._shares(coefficients), self.strays[:, rows])
+    def blend(self, variates: Array, coefficients: Array) -> Blend:
+        """Evaluate the mixture at k x n variates."""
+        guess = self.guide.guess(variates, coefficients[: self.nguide])
+        return Blend(guess, self._shares(coefficients), self.strays)
 
     def prior(self, coefficients: Array) -> tuple[float, Array]:
         """Return the log prior, which is 0 at its mode, and its gradient."""
@@ -97,14 +100,6 @@ class Mixture:
         """Add the prior's curvature to a matrix over the coefficients."""
         curvature[: self.nguide, : self.nguide] += self.guide.precision
         curvature[self.nguide :, self.nguide :] += np.diag(self.pseudo_counts[1:])
-
-    def by_weight(self, by_interval: Array, total: float) -> Array:
-        """Turn derivatives in the ends of the rank intervals into those in the rows' weights."""
-        ends = np.concatenate([self.levels, self.levels + 1])
-        by_edge = np.bincount(ends, by_interval.ravel(), len(self.edges))
-        by_edge[[0, -1]] = 0
-        above = np.cumsum(by_edge[::-1])[::-1]
-        return (above[self.levels + 1] - by_edge @ self.edges) / total
 
     def _shares(self, coefficients: Array) -> Array:
         odds = np.ones(len(self.pseudo_counts))

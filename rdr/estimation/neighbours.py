@@ -1,7 +1,7 @@
-"""The kernel estimate of each row's density ratio, from its neighbours in one block of rows."""
+"""The kernel estimate of each row's density ratio, from its neighbours on a ring of rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ Pullback = Callable[[Array, bool], tuple[Array, Array, float]]
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    r"""Estimates :math:`r_i = f(y_i \mid u_i) / f(y_i)` for the rows of one block.
+    r"""Estimates :math:`r_i = f(y_i \mid u_i) / f(y_i)` for the rows of one ring.
 
     .. math:: r_i = \frac{\sum_j w_j K_{ij} L_{ij} / f_i + s}{\sum_j w_j K_{ij} + s},
               \qquad f_i = \sum_j w_j L_{ij} \Big/ \sum_j w_j
@@ -25,27 +25,39 @@ class Neighbours:
     Attributes
     ----------
     response : ndarray
-        In bandwidths, or class codes if `discrete`.
-    width : float
-        The variates' bandwidth.
+        With unit spread, or class codes.
+    width, response_width : float
+        The bandwidths. Classes have none: L is then 1 within a class and 0 between classes.
     shrinkage : float
         s. If it is 0, row i is among its own neighbours, as in the paper. Otherwise it is left
         out, and s imaginary neighbours draw the ratio toward 1.
+    reach : int
+        The sums run over this many rows on each side of row i. Half the ring makes them exact.
     keep : bool
         Whether to hold on to L, which does not depend on the variates, between calls.
     """
 
     response: Array
-    discrete: bool
     weights: Array
     kernel: Kernel
     width: float
+    response_width: float | None
     shrinkage: float
+    reach: int
     keep: bool
 
+    def widened(self, factor: float, shrinkage: float) -> "Neighbours":
+        """Return the estimate with both bandwidths multiplied, and another shrinkage."""
+        along = self.response_width and self.response_width * factor
+        return replace(self, width=self.width * factor, response_width=along, shrinkage=shrinkage)
+
+    @property
+    def _line(self) -> Array:
+        return self.response[None] / (self.response_width or 1.0)
+
     def _alike(self) -> Array:
-        squares = pair_squares(self.response[None])
-        return (squares == 0).astype(float) if self.discrete else self.kernel.value(squares)
+        squares = pair_squares(self._line, self.reach)
+        return self.kernel.value(squares) if self.response_width else (squares == 0).astype(float)
 
     _kept = cached_property(_alike)
 
@@ -53,13 +65,17 @@ class Neighbours:
     def _peaks(self) -> tuple[float, float]:
         """K and L between a row and itself."""
         peak = float(self.kernel.value(np.zeros(1))[0])
-        return peak, 1.0 if self.discrete else peak
+        return peak, peak if self.response_width else 1.0
 
     @cached_property
     def _frequency(self) -> Array:
         alike = self._kept if self.keep else self._alike()
         sums = pair_sums(alike, alike, self.weights, self.weights)[1]
-        return (sums + self.weights * self._peaks[1] + 1e-12) / self.weights.sum()
+        return (sums + self.weights * self._peaks[1] + 1e-12) / self._block_weight
+
+    @property
+    def _block_weight(self) -> float:
+        return self.weights.sum() * min((2 * self.reach + 1) / len(self.weights), 1)
 
     def ratio(self, variates: Array) -> tuple[Array, Pullback]:
         """Return the ratios at k x n variates, and a function that differentiates them.
@@ -70,7 +86,7 @@ class Neighbours:
         """
         points, weights, frequency = variates / self.width, self.weights, self._frequency
         alike = self._kept if self.keep else self._alike()
-        near, slopes = self.kernel.value_and_slope(pair_squares(points))
+        near, slopes = self.kernel.value_and_slope(pair_squares(points, self.reach))
         joint, marginal = pair_sums(near, alike, weights, weights)
         peak, alike_peak = self._peaks
         own = 0.0 if self.shrinkage else peak
@@ -85,19 +101,19 @@ class Neighbours:
             pulls = pair_pulls(slopes, alike, by_joint, by_marginal, weights, points)
             shares, by_scale = np.zeros(len(ratio)), 0.0
             if by_weight:
-                by_frequency = -by_joint * joint / (frequency * weights.sum())
+                by_frequency = -by_joint * joint / (frequency * self._block_weight)
                 shares += pair_sums(near, alike, by_joint, by_marginal).sum(axis=0)
                 shares += pair_sums(alike, alike, by_frequency, by_frequency)[1]
                 shares += own * (alike_peak * by_joint + by_marginal)
-                shares += alike_peak * by_frequency - by_frequency @ frequency
-                if not (self.discrete or self.shrinkage):  # Ranks have no scale.
-                    line = self.response[None]
-                    along = self.kernel.slope(pair_squares(line))
-                    by_scale = (
-                        2
-                        * pair_pulls(along, near, by_joint, by_frequency, weights, line)[0]
-                        @ line[0]
-                    )
+                shares += (
+                    alike_peak * by_frequency
+                    - by_frequency @ frequency * self._block_weight / weights.sum()
+                )
+                if self.response_width and not self.shrinkage:  # Ranks have no scale.
+                    line = self._line
+                    along = self.kernel.slope(pair_squares(line, self.reach))
+                    spread = pair_pulls(along, near, by_joint, by_frequency, weights, line)
+                    by_scale = 2 * spread[0] @ line[0]
             return pulls * (2 / self.width), shares, by_scale
 
         return ratio, pullback

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rdr._typing import Array
-from rdr.estimation.index import Index, Point
+from rdr.estimation.index import Index
+from rdr.estimation.point import Point
 
 NUDGE = 3e-4  # In standard errors, roughly.
 
@@ -23,18 +24,20 @@ def newton_steps(index: Index, summit: Point) -> tuple[Array, Array, Array, Arra
     axes = np.linalg.inv(np.linalg.cholesky(here.curvature[::-1, ::-1])).T[::-1, ::-1]
     axes = np.tril(axes)
     hessian, pulls = np.empty((size, size)), np.empty((size, len(index.rows)))
-    for j in range(size):
-        base, ratios = (here, None) if j < turns else (frozen, here.kernel_ratio)
-        there = index.evaluate(summit.moved(NUDGE * axes[:, j]), shares=True, frozen=ratios)
-        hessian[j] = (base.gradient - there.gradient) @ axes / NUDGE
-        pulls[j] = (there.shares - base.shares) / NUDGE
+    for coordinates, base, ratios in (range(turns), here, None), (range(turns, size), frozen, here.kernel_ratio):
+        by_count = index.by_count(summit, base)
+        for j in coordinates:
+            nudged = summit.moved(NUDGE * axes[:, j])
+            there = index.evaluate(nudged, shares=True, frozen=ratios)
+            hessian[j] = (base.gradient - there.gradient) @ axes / NUDGE
+            pulls[j] = (index.by_count(nudged, there) - by_count) / NUDGE
     hessian[turns:, :turns] = hessian[:turns, turns:].T
     bends, rotation = np.linalg.eigh(hessian + hessian.T)
     halves = rotation / np.sqrt(np.maximum(np.abs(bends) / 2, 1e-3))
     axes, pulls = axes @ halves, halves.T @ pulls  # Now the Hessian is the identity.
 
     # Dropping a row takes its curvature away too, which lengthens the step (Sherman-Morrison).
-    levers = axes.T @ index.levers(summit)
+    levers = axes.T @ index.levers(summit, here)
     leverage = np.minimum(np.einsum("ij,ij->j", levers, levers), 0.9)
     steps = pulls + levers * (np.einsum("ij,ij->j", levers, pulls) / (1 - leverage))
     steps, inverse = -steps.T @ axes.T, axes @ axes.T

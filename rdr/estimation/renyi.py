@@ -8,7 +8,8 @@ import numpy as np
 from rdr._typing import Array
 from rdr.estimation.base import Estimate, Estimator, Hint, Linearization
 from rdr.estimation.density import fit_density, tolerance
-from rdr.estimation.index import Index, Parts
+from rdr.estimation.index import Index
+from rdr.estimation.parts import Parts
 from rdr.estimation.newton import newton_steps
 from rdr.estimation.sample import Whitened
 from rdr.estimation.search import Ascent, ascend
@@ -16,7 +17,7 @@ from rdr.estimation.starts import candidates, in_order
 from rdr.scatter import Scatter
 from rdr.subspace import complete, distance, orthonormal
 
-PILOT_ROWS = 1500  # Starts are found and compared on about this many rows.
+PILOT_ROWS = 1500  # Starts are found on about this many rows.
 ROUGH = 0.02  # A tolerance that is enough for comparing one fit's index with another's.
 
 
@@ -44,7 +45,7 @@ class RenyiEstimator(Estimator):
         """
         if ndim == 0:
             return Estimate(white, np.zeros((white.z.shape[1], 0)), 0.0)
-        blocks = self.parts.blocks(white)
+        rings = self.parts.rings(white)
         climbs: list[Ascent] = []
         for columns, space, view in self._stages(white, ndim, climbs):
             if start is not None:
@@ -53,7 +54,7 @@ class RenyiEstimator(Estimator):
                 pilot = view.thinned(max(PILOT_ROWS, 20 * len(space)))
                 bases = candidates(pilot, columns.stop - columns.start)
             randoms = [] if extra is None else list(orthonormal(space.T @ extra[:, :, columns]))
-            climbs.append(self._climb(view, blocks, bases, randoms, n_jobs))
+            climbs.append(self._climb(view, rings, bases, randoms, n_jobs))
         estimate = self._assemble(white, climbs)
         if self.successive or ndim == 1:
             return estimate
@@ -64,9 +65,7 @@ class RenyiEstimator(Estimator):
 
     def resume(self, estimate: Estimate, white: Whitened, hint: Hint | None = None) -> Estimate:
         old = estimate.white
-        blocks = self.parts.blocks(
-            old
-        )  # Dealing anew would move the estimate more than a row does.
+        rings = self.parts.rings(old)  # Dealing anew would move the estimate more than a row does.
         climbs: list[Ascent] = []
         carry = white.to_whitened(old.root)
         stages = zip(self._stages(white, estimate.ndim, climbs), _spaces(estimate), strict=True)
@@ -76,7 +75,7 @@ class RenyiEstimator(Estimator):
             basis = orthonormal(frame[:, : summit.ndim])
             rest = frame[:, summit.ndim :]
             frame = np.hstack([basis, orthonormal(rest - basis @ (basis.T @ rest))])
-            index, point = Index(view, self.parts, blocks, basis), replace(summit, frame=frame)
+            index, point = Index(view, self.parts, rings, basis), replace(summit, frame=frame)
             inverse, move = (None, None) if hint is None else hint[stage]
             if inverse is None:
                 tol = ROUGH
@@ -90,14 +89,16 @@ class RenyiEstimator(Estimator):
 
     def linearize(self, estimate: Estimate) -> Linearization:
         white, basis = estimate.white, estimate.basis
-        blocks = self.parts.blocks(white)
+        rings = self.parts.rings(white)
         slopes, steps = np.zeros((2, len(white.z), *basis.shape))
         strain, inverses, moves = np.zeros(len(white.z)), [], []
         for space, summit in zip(_spaces(estimate), estimate.summits, strict=True):
             view = replace(white, z=white.z @ space)
-            index = Index(view, self.parts, blocks, summit.basis)
+            index = Index(view, self.parts, rings, summit.basis)
             *by_row, inverse = newton_steps(index, summit)
             pulled, dropped, stage_strain = (values[np.argsort(index.rows)] for values in by_row)
+            if not self.parts.refined:  # With no guide to give a row's curvature, go by its place.
+                dropped /= (1 - white.leverage)[:, None]
             # Turns become changes of the reported basis, less any that stay within its span.
             left = space @ summit.frame[:, summit.ndim :]
             left -= basis @ (basis.T @ left)
@@ -133,7 +134,7 @@ class RenyiEstimator(Estimator):
             index, top = fit_density(white, orthonormal(basis), self.parts)
             return self.report(white, top.evaluation.value)
         # The paper's bandwidths follow each variate's spread, whether or not they are correlated.
-        index = Index(white, self.parts, self.parts.blocks(white), basis)
+        index = Index(white, self.parts, self.parts.rings(white), basis)
         return self.report(white, index.kernel_score(basis))
 
     def report(self, white: Whitened, value: float) -> float:
@@ -146,7 +147,7 @@ class RenyiEstimator(Estimator):
 
     def _index(self, estimate: Estimate, held_out: Array | None = None) -> Index:
         white, basis = estimate.white, estimate.summits[0].basis
-        return Index(white, self.parts, self.parts.blocks(white), basis, held_out)
+        return Index(white, self.parts, self.parts.rings(white), basis, held_out)
 
     def _stages(
         self, white: Whitened, ndim: int, climbs: list[Ascent]
@@ -172,14 +173,14 @@ class RenyiEstimator(Estimator):
     def _climb(
         self,
         white: Whitened,
-        blocks: list[Array],
+        rings: list[Array],
         bases: list[Array],
         randoms: list[Array],
         n_jobs: int | None,
     ) -> Ascent:
-        """Race the promising starts on a few blocks, then follow the winner up to all rows."""
-        count = -(-max(PILOT_ROWS, 20 * white.z.shape[1]) // len(blocks[0]))
-        index = Index(white, self.parts, blocks[:count], bases[0], n_jobs=n_jobs)
+        """Race the promising starts on the first rings, then follow the winner up to all rows."""
+        count = -(-20 * white.z.shape[1] // len(rings[0]))
+        index = Index(white, self.parts, rings[:count], bases[0], n_jobs=n_jobs)
         points = [index.start(complete(basis)) for basis in _promising(index, bases) + randoms]
         point = points[0]
         if len(bases) == 1:
@@ -188,10 +189,10 @@ class RenyiEstimator(Estimator):
         if len(points) > 1:
             heats = [ascend(index, point, 0.5, min(self.maxiter, 8)) for point in points]
             point = max(heats, key=lambda heat: heat.evaluation.value).point
-        while count < len(blocks):
-            point = ascend(index, point, 0.5, min(self.maxiter, 30)).point
-            count = len(blocks) if 20 * count > len(blocks) else 8 * count
-            index = Index(white, self.parts, blocks[:count], point.basis, n_jobs=n_jobs)
+        while count < len(rings):
+            point = ascend(index, point, 1e-3 * len(index.rows) ** 0.8, min(self.maxiter, 15)).point
+            count = len(rings) if 30 * count > len(rings) else 8 * count
+            index = Index(white, self.parts, rings[:count], point.basis, n_jobs=n_jobs)
         tol = self.tol or tolerance(len(white.z))
         top = ascend(index, point, tol, self.maxiter)
         for _ in range(3):

@@ -39,7 +39,7 @@ class Sample:
         """Each row's place among the distinct responses, from 0."""
         return np.unique(self.y, return_inverse=True)[1]
 
-    @cached_property
+    @property
     def classical_units(self) -> "Units":
         """The columns, centred and scaled to at most 1 so that no square overflows."""
         low, high = self.x.min(axis=0), self.x.max(axis=0)
@@ -136,6 +136,13 @@ class Whitened:
         # Rows of root differ in size as the columns' units do, which would mislead pivoting.
         sizes = np.abs(self.root).max(axis=1, keepdims=True)
         return np.linalg.solve(self.root / sizes, params / sizes)
+
+    @property
+    def leverage(self) -> Array:
+        """Each row's hat value in a weighted linear regression on the predictors, capped."""
+        return np.minimum(
+            self.trust * (1 + np.einsum("ij,ij->i", self.z, self.z)) / len(self.z), 0.9
+        )
 
     @property
     def spreads(self) -> Array:

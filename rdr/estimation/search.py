@@ -6,11 +6,12 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from rdr._typing import Array
-from rdr.estimation.index import Evaluation, Index, Point
+from rdr.estimation.index import Index
+from rdr.estimation.point import Point
+from rdr.estimation.ring import Evaluation
 
 LONGEST_TURN = 0.5  # Radians.
-LONGEST_STEP = 2.0  # In any one coefficient.
-O = dict(re=0.5)
+FAR = 0.002  # A promised gain per row above which the top is still far.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +53,14 @@ def ascend(
         assert inverse is not None
         gradient = here.gradient[free]
         step[free] = inverse @ gradient
-        promise = step[free] @ gradient
+        promise = float(step[free] @ gradient)
         if promise < 2 * tol or iteration == maxiter:
             break
-        turns, changes = step[: point.nturns], step[point.nturns :]
-        length = max(
-            np.sqrt(turns @ turns) / LONGEST_TURN, np.abs(changes).max(initial=0) / LONGEST_STEP, 1
-        )
+        turns = step[: point.nturns]
+        length = max(float(np.sqrt(turns @ turns)) / LONGEST_TURN, 1)
         step /= length
         promise /= length
-        far = index.mixture is not None and promise > 0.5
+        far = index.mixture is not None and promise > len(index.rows) * FAR
         while True:
             moved = point.moved(step)
             there = index.evaluate(moved, curvature=far, frozen=frozen)

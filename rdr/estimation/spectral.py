@@ -99,7 +99,6 @@ class SpectralEstimator(Estimator):
         turns -= turns.mean(axis=0)
         slopes = outside @ (turns / n) @ (inside.T @ estimate.basis)
 
-        leverage = np.minimum(white.trust * (1 + (white.z**2).sum(axis=1)) / n, 0.9)
-        steps = -slopes / (1 - leverage)[:, None, None]
+        steps = -slopes / (1 - white.leverage)[:, None, None]
         squares = np.einsum("ipk,ipk->i", steps, steps)
         return Linearization(slopes, steps, squares * turns[0].size / (squares.sum() or 1))

@@ -17,7 +17,7 @@ from rdr.diagnostics.alpha import compare_influence
 from rdr.diagnostics.influence import METHODS, check_method
 from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate
-from rdr.estimation.index import Parts
+from rdr.estimation.parts import Parts
 from rdr.estimation.renyi import RenyiEstimator
 from rdr.estimation.sample import Whitened
 from rdr.exceptions import LimitError
@@ -88,12 +88,12 @@ class RenyiResults(DimensionReductionResults):
         return {"Index": self.objective, "Search": search, "Converged": str(self.converged)}
 
     def _notes(self) -> list[str]:
-        blocks = self.estimator.parts.nblocks(self.nobs)
+        block = self.estimator.parts.block(self.nobs)
         note = (
-            f"The kernel estimate is approximated in {blocks:,} blocks of about "
-            f"{self.nobs // blocks:,} rows, so that time and memory grow linearly with the rows."
+            f"The index is approximate: its kernel part pairs each row with a block of {block:,} "
+            "others, so that time and memory grow linearly with the rows."
         )
-        return super()._notes() + [note] * (blocks > 1)
+        return super()._notes() + [note] * (block < self.nobs)
 
     def _record(self) -> dict[str, Any]:
         search = {name: getattr(self.estimator, name) for name in ("successive", "tol", "maxiter")}
@@ -132,9 +132,9 @@ class RenyiDR(DimensionReduction):
         "published" is the paper's estimator to the letter. "refined" estimates the same subspace
         from ranks, with robust weights and a sharper estimate of the ratios.
     block_size : int, optional
-        The most rows whose pairs enter the kernel estimate together. By default the refined
-        variant pairs all rows up to 1,000, and uses blocks of 300 beyond. The published variant
-        pairs all rows, up to 10,000.
+        How many rows each row is paired with in the kernel estimate. By default the refined variant
+        pairs all rows up to 1,000, and uses blocks of 200 beyond. The published variant pairs all
+        rows, up to the limit of 10,000.
     """
 
     title = "Rényi Dimension Reduction"
@@ -176,7 +176,7 @@ class RenyiDR(DimensionReduction):
         parts = Parts(
             self.kernel, self.bandwidth, self.divergence, variant == "refined", self.block_size
         )
-        paired = self.sample.nobs // parts.nblocks(self.sample.nobs)
+        paired = parts.block(self.sample.nobs)
         if paired > MOST_PAIRED:
             raise LimitError(
                 f"The exact index would pair all of {paired:,} rows, and the limit is "

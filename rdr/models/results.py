@@ -17,7 +17,7 @@ from rdr.diagnostics.inference import Jackknife
 from rdr.diagnostics.permutation import first_accepted, permutation_tests
 from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate, Estimator, Linearization
-from rdr.estimation.index import Point
+from rdr.estimation.point import Point
 from rdr.formula.tables import no_such
 from rdr.models.influence import Influence
 from rdr.models.outcomes import DimensionSelection, DimensionTests, TestResults
@@ -294,7 +294,7 @@ class DimensionReductionResults(Reduction):
             "eigenvalues": estimate.eigenvalues,
             "chosen_by": self.chosen_by,
             "basis": estimate.basis,
-            "summits": [[s.frame, s.ndim, s.coefficients] for s in estimate.summits],
+            "summits": [[s.frame, s.ndim, s.coefficients, s.nlogs] for s in estimate.summits],
         }
 
     @classmethod
