@@ -156,16 +156,16 @@ class OrderedGuide(Guide):
 def _ordered_prior(ndim: int, terms: int, nobs: int) -> tuple[Polynomials, int, Array]:
     """Return the polynomials, how many of them log s uses, and the prior's precision.
 
-    The prior variance of a term falls by a factor of 0.3 with each degree.
+    The prior variance of a term falls geometrically with its degree.
     """
     basis = polynomials(ndim, terms)
-    of_location = 1 / (2.25 * 0.3**basis.degrees)
+    of_location = 1 / (2.25 * (0.3 if terms < 50 else 0.45) ** basis.degrees)
     degrees = basis.degrees[basis.degrees <= (4 if ndim < 3 else 2)]
     of_scale = np.where(degrees, 1 / (0.3 * 0.3**degrees), 0.05)
     bends = np.diff(np.eye(len(KNOTS) + 1), axis=0)
-    # Stretching T, m and s together changes nothing, so T's typical log slope is held near 0.
-    typical = np.diff(ndtr(np.r_[-np.inf, KNOTS, np.inf]))
-    of_shape = bends.T @ bends / 0.16 + nobs * np.outer(typical, typical)
+    # Stretching T, m and s together changes no ratio, so T's log slope at the median is held at 0.
+    middle = (np.abs(np.arange(len(KNOTS) + 1) - len(KNOTS) / 2) < 1) / 2
+    of_shape = bends.T @ bends / 0.16 + nobs * np.outer(middle, middle)
     return basis, len(of_scale), block_diag(np.diag(of_location), np.diag(of_scale), of_shape)
 
 
