@@ -1,11 +1,12 @@
 """Spreading work over cores and clusters. The only module that imports joblib."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
@@ -13,6 +14,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_TASKS = 40
+CHUNK = 20_000
+
+_threads = ContextVar("threads", default=1)
 
 
 @cache
@@ -53,12 +57,24 @@ def spread(
     return results
 
 
-def share(
-    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
-) -> list[Result]:
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Let `share` use this many threads. None defers to joblib's own configuration."""
+    token = _threads.set(effective_n_jobs(n_jobs))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def share(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map `function` over `items` on threads, for work on arrays too large to send."""
-    if len(items) < 4 or n_jobs == 1:
+    if len(items) < 4 or _threads.get() == 1:
         return [function(item) for item in items]
-    return list(
-        Parallel(n_jobs, require="sharedmem", pre_dispatch="all")(map(delayed(function), items))
-    )
+    pool = Parallel(_threads.get(), require="sharedmem", pre_dispatch="all")
+    return pool(map(delayed(function), items))
+
+
+def share_rows(function: Callable[[slice], Result], nrows: int) -> list[Result]:
+    """Map `function` over slices of the rows that fit in the cache."""
+    return share(function, [slice(i, i + CHUNK) for i in range(0, nrows, CHUNK)])

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import chdtr, chdtri
 
+from rdr._parallel import share_rows
 from rdr._typing import Array
 from rdr.exceptions import DataError
 
@@ -45,39 +46,25 @@ class Classical(Scatter):
 
 @dataclass(frozen=True)
 class Robust(Scatter):
-    r"""A Student-t M-estimate, then two reweighting steps that cut off distant rows.
+    r"""A redescending M-estimate, started from the medians and MADs.
 
-    The M-estimate is unique and affine equivariant, but leaves a gross outlier some pull. The
-    steps remove it: they weight rows by :math:`\min(1, \chi^2_p(0.975) / d^2)^2`. The result is
-    scaled to be consistent at the normal law.
-
-    Parameters
-    ----------
-    df : float
-        Degrees of freedom of the t law. Fewer resist more.
+    Squared distances are rescaled to the median of :math:`\chi^2_p`. A row has full weight up to
+    that law's 95% point and none beyond its 99.99% point, so even a tight cluster of outliers has
+    no pull. The result is scaled to be consistent at the normal law.
     """
 
-    df: float = 2.0
-
-    def __post_init__(self) -> None:
-        if not self.df > 0:
-            raise ValueError(f"df must be positive, not {self.df!r}.")
-
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
-        p = x.shape[1]
-        pull = 1 / (self.df + np.einsum("ij,ij->i", x, x))
-        location, scatter = moments(x, weights * pull)
-        floor = 1e-6 * scatter  # Most rows may lie on one hyperplane.
-        for _ in range(50):
-            squares = squared_distances(x, location, scatter + floor)
-            previous, pull = pull, 1 / (self.df + squares)
-            if np.abs(pull / previous - 1).max() < 1e-2:
+        p, squares = x.shape[1], np.einsum("ij,ij->i", x, x)
+        floor = 1e-6 * moments(x, weights / (p + squares))[1]  # Most rows may lie on a hyperplane.
+        # In a small sample a row's distance grows as its weight falls, so it is given more room.
+        middle = chdtri(p, 0.5) / (1 + 2 * p / weights.sum())
+        pull = np.full(len(x), -1.0)
+        for _ in range(30):
+            previous, pull = pull, _taper(squares * middle / weighted_median(squares, weights), p)
+            if np.abs(pull - previous).max() < 0.01:
                 break
             location, scatter = moments(x, weights * pull)
-        squares *= chdtri(p, 0.5) / weighted_median(squares, weights)
-        location, scatter = moments(x, weights * trust(squares, p))
-        squares = squared_distances(x, location, (scatter + floor) * _consistency(p))
-        location, scatter = moments(x, weights * trust(squares, p))
+            squares = squared_distances(x, location, scatter + floor)
         return location, (scatter + floor) * _consistency(p)
 
 
@@ -121,9 +108,13 @@ def moments(x: Array, weights: Array) -> tuple[Array, Array]:
     """Return the weighted mean and covariance, with the total weight as divisor."""
     shares = weights / weights.sum()
     mean = shares @ x
-    scaled = x - mean
-    scaled *= np.sqrt(shares)[:, None]
-    return mean, scaled.T @ scaled
+
+    def part(rows: slice) -> Array:
+        scaled = x[rows] - mean
+        scaled *= np.sqrt(shares[rows, None])
+        return scaled.T @ scaled
+
+    return mean, np.add.reduce(share_rows(part, len(x)))
 
 
 def inverse_root(scatter: Array) -> Array:
@@ -139,8 +130,13 @@ def inverse_root(scatter: Array) -> Array:
 
 def squared_distances(x: Array, location: Array, scatter: Array) -> Array:
     """Return each row's squared Mahalanobis distance."""
-    z = (x - location) @ inverse_root(scatter)
-    return np.einsum("ij,ij->i", z, z)
+    root = inverse_root(scatter)
+
+    def part(rows: slice) -> Array:
+        z = (x[rows] - location) @ root
+        return np.einsum("ij,ij->i", z, z)
+
+    return np.concatenate(share_rows(part, len(x)))
 
 
 def trust(squares: Array, p: int) -> Array:
@@ -151,14 +147,21 @@ def trust(squares: Array, p: int) -> Array:
 
 def weighted_median(values: Array, weights: Array) -> float:
     """Return the median, as a continuous function of the weights."""
+    if weights.min() == weights.max():
+        return float(np.median(values))
     order = np.argsort(values)
     order = order[weights[order] > 0]
     below = np.cumsum(weights[order])
     return float(np.interp(below[-1] / 2, below - weights[order] / 2, values[order]))
 
 
+def _taper(squares: Array, p: int) -> Array:
+    start, end = chdtri(p, [0.05, 1e-4])
+    return np.clip((end - squares) / (end - start), 0, 1)
+
+
 @cache
 def _consistency(p: int) -> float:
-    """Return the factor that undoes the shrinking of a normal covariance by `trust`."""
+    """Return the factor that undoes the shrinking of a normal covariance by `_taper`."""
     squares = chdtri(p, (np.arange(2000) + 0.5) / 2000)
-    return float(p / np.average(squares, weights=trust(squares, p)))
+    return float(p / np.average(squares, weights=_taper(squares, p)))

@@ -94,7 +94,7 @@ def bootstrap(
 def _resample(estimator: Estimator, estimates: list[Estimate], seed: int) -> Array:
     white = estimates[0].white
     n = len(white.z)
-    drawn = np.argsort(white.ranks, kind="stable")[np.random.default_rng(seed).integers(n, size=n)]
+    drawn = white.order[np.random.default_rng(seed).integers(n, size=n)]
     # A row drawn twice is counted twice, not copied: a copy would be its own nearest neighbour.
     again = white.sample.whiten(estimator.scatter, np.bincount(drawn, minlength=n).astype(float))
     bases = [(e.basis, e.express(estimator.resume(e, again))) for e in estimates]

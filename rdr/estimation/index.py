@@ -42,10 +42,9 @@ class Index:
         rings: list[Array],
         basis: Array,
         held_out: Array | None = None,
-        n_jobs: int | None = 1,
     ) -> None:
         sample, weights, ndim = white.sample, parts.weights(white), basis.shape[1]
-        self.white, self.parts, self.ndim, self.n_jobs = white, parts, ndim, n_jobs
+        self.white, self.parts, self.ndim = white, parts, ndim
         self.rows, self._cuts = np.concatenate(rings), np.cumsum([*map(len, rings)])[:-1]
         block = parts.block(sample.nobs)
         count, reach = white.counts.sum() * block / sample.nobs, block // 2
@@ -73,7 +72,7 @@ class Index:
             z = np.ascontiguousarray(white.z.take(rows, axis=0).T)
             return Ring(z, says, parts.divergence, neighbours, mixture)
 
-        self._untuned = self.rings = share(build, rings, n_jobs)
+        self._untuned = self.rings = share(build, rings)
         self.mixture, self._factor = self.rings[0].mixture, 1.0
         self.retune(basis)
 
@@ -119,7 +118,7 @@ class Index:
         def on_ring(i: int) -> Evaluation:
             return self.rings[i].evaluate(point, curvature, shares, ratios[i])
 
-        total = Evaluation.joined(share(on_ring, range(len(self.rings)), self.n_jobs))
+        total = Evaluation.joined(share(on_ring, range(len(self.rings))))
         if self.mixture is None:
             return total
         prior, slope = self.mixture.prior(point.coefficients)

@@ -24,7 +24,10 @@ def newton_steps(index: Index, summit: Point) -> tuple[Array, Array, Array, Arra
     axes = np.linalg.inv(np.linalg.cholesky(here.curvature[::-1, ::-1])).T[::-1, ::-1]
     axes = np.tril(axes)
     hessian, pulls = np.empty((size, size)), np.empty((size, len(index.rows)))
-    for coordinates, base, ratios in (range(turns), here, None), (range(turns, size), frozen, here.kernel_ratio):
+    for coordinates, base, ratios in (
+        (range(turns), here, None),
+        (range(turns, size), frozen, here.kernel_ratio),
+    ):
         by_count = index.by_count(summit, base)
         for j in coordinates:
             nudged = summit.moved(NUDGE * axes[:, j])

@@ -37,7 +37,6 @@ class RenyiEstimator(Estimator):
         ndim: int,
         start: Array | None = None,
         extra: Array | None = None,
-        n_jobs: int | None = 1,
     ) -> Estimate:
         """Estimate a subspace from `start`, or else from informed starts and the `extra` ones.
 
@@ -54,11 +53,11 @@ class RenyiEstimator(Estimator):
                 pilot = view.thinned(max(PILOT_ROWS, 20 * len(space)))
                 bases = candidates(pilot, columns.stop - columns.start)
             randoms = [] if extra is None else list(orthonormal(space.T @ extra[:, :, columns]))
-            climbs.append(self._climb(view, rings, bases, randoms, n_jobs))
+            climbs.append(self._climb(view, rings, bases, randoms))
         estimate = self._assemble(white, climbs)
         if self.successive or ndim == 1:
             return estimate
-        return replace(estimate, basis=in_order(white, estimate.basis))
+        return replace(estimate, basis=in_order(white.thinned(10 * PILOT_ROWS), estimate.basis))
 
     def roughly(self) -> "RenyiEstimator":
         return replace(self, tol=ROUGH, maxiter=min(self.maxiter, 40))
@@ -176,11 +175,10 @@ class RenyiEstimator(Estimator):
         rings: list[Array],
         bases: list[Array],
         randoms: list[Array],
-        n_jobs: int | None,
     ) -> Ascent:
         """Race the promising starts on the first rings, then follow the winner up to all rows."""
         count = -(-20 * white.z.shape[1] // len(rings[0]))
-        index = Index(white, self.parts, rings[:count], bases[0], n_jobs=n_jobs)
+        index = Index(white, self.parts, rings[:count], bases[0])
         points = [index.start(complete(basis)) for basis in _promising(index, bases) + randoms]
         point = points[0]
         if len(bases) == 1:
@@ -192,7 +190,7 @@ class RenyiEstimator(Estimator):
         while count < len(rings):
             point = ascend(index, point, 1e-3 * len(index.rows) ** 0.8, min(self.maxiter, 15)).point
             count = len(rings) if 30 * count > len(rings) else 8 * count
-            index = Index(white, self.parts, rings[:count], point.basis, n_jobs=n_jobs)
+            index = Index(white, self.parts, rings[:count], point.basis)
         tol = self.tol or tolerance(len(white.z))
         top = ascend(index, point, tol, self.maxiter)
         for _ in range(3):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from rdr._parallel import share
 from rdr._typing import Array
 from rdr.exceptions import DataError
 from rdr.scatter import Scatter, inverse_root, moments, trust
@@ -51,21 +52,22 @@ class Sample:
     @cached_property
     def robust_units(self) -> "Units":
         """The columns, centred at their medians and scaled by their typical deviations."""
-        n, p = self.x.shape
-        center, scale, continuous = np.empty(p), np.empty(p), np.empty(p, bool)
-        for j, column in enumerate(self.x.T):
-            ordered = np.sort(column)
-            center[j] = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
-            deviations = np.abs(ordered - center[j])
-            deviations = deviations[deviations > 0]
+        n, third = len(self.x), max(len(self.x) // 3, 1)
+        values = np.empty(self.x.shape, order="F")
+
+        def standardize_column(j: int) -> tuple[float, float, bool]:
+            ordered = np.sort(self.x[:, j])
+            center = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
+            deviations = np.abs(ordered[ordered != center] - center)
             middle = (len(deviations) - 1) // 2
-            scale[j] = np.partition(deviations, middle)[middle] / ndtri(0.75)
+            scale = np.partition(deviations, middle)[middle] / ndtri(0.75)
+            with np.errstate(over="ignore"):
+                values[:, j] = np.clip((self.x[:, j] - center) / scale, -FARTHEST, FARTHEST)
             # No robust scatter survives a dummy, or any column with a third of its cells equal.
-            third = max(n // 3, 1)
-            continuous[j] = (ordered[third:] > ordered[:-third]).all()
-        with np.errstate(over="ignore"):
-            values = np.clip((self.x - center) / scale, -FARTHEST, FARTHEST)
-        return Units(values, center, scale, continuous)
+            return center, scale, (ordered[third:] > ordered[:-third]).all()
+
+        columns = share(standardize_column, range(self.x.shape[1]))
+        return Units(values, *map(np.array, zip(*columns, strict=True)))
 
     def whiten(self, scatter: Scatter, counts: Array | None = None) -> "Whitened":
         """Whiten the predictors, with row i counted ``counts[i]`` times."""
@@ -157,20 +159,25 @@ class Whitened:
         Rows are sorted by response, then by distance from a point that is off centre, so that
         mirror images differ. Duplicate rows share a place.
         """
-        offsets = self.z - (
-            self.trust * standardize(self.sample.levels, self.trust)
-        ) @ self.z / len(self.z)
+        levels = self.sample.levels
+        if levels.max() == len(levels) - 1:
+            return levels
+        offsets = self.z - (self.trust * standardize(levels, self.trust)) @ self.z / len(self.z)
         lengths = np.log1p(np.einsum("ij,ij->i", offsets, offsets)).round(7)
-        order = np.lexsort((lengths, self.sample.levels))
-        fresh = (np.diff(lengths[order]) != 0) | (np.diff(self.sample.levels[order]) != 0)
+        order = np.lexsort((lengths, levels))
+        fresh = (np.diff(lengths[order]) != 0) | (np.diff(levels[order]) != 0)
         ranks = np.zeros(len(order), int)
         ranks[order[1:]] = np.cumsum(fresh)
         return ranks
 
+    @cached_property
+    def order(self) -> Array:
+        """The rows, sorted by `ranks`."""
+        return np.argsort(self.ranks)
+
     def deal(self, hands: int) -> list[Array]:
         """Deal the rows into `hands` sets that each span the range of the response."""
-        order = np.argsort(self.ranks, kind="stable")
-        return [order[hand::hands] for hand in range(hands)]
+        return [self.order[hand::hands] for hand in range(hands)]
 
     def thinned(self, most: int) -> "Whitened":
         """Return at most `most` rows that span the range of the response, in these coordinates."""

@@ -29,7 +29,7 @@ class Smoother:
 
     def __init__(self, white: Whitened, basis: Array, neighbours: int | None = None) -> None:
         # A fixed shuffle of an intrinsic order picks the anchors and breaks ties in distance.
-        order = np.random.default_rng(0).permutation(np.argsort(white.ranks, kind="stable"))
+        order = np.random.default_rng(0).permutation(white.order)
         y, self.categorical = white.sample.y[order], white.sample.categorical
         self.flat = basis.shape[1] == 0
         self.points = self._places(white.z[order] @ basis)
@@ -43,7 +43,9 @@ class Smoother:
             self.targets = self.scaled(y)[:, None]
             # Rounded responses leave many residuals at 0, which must not pass for a perfect fit.
             self.floor = np.diff(np.unique(self.targets)).min(initial=1.0) + 1e-9
-        n = len(y)
+        n, (p, k) = len(y), basis.shape
+        # The directions were fitted to these rows, so even leave-one-out residuals are too small.
+        self.optimism = np.sqrt((n + (p - k) * k) / max(n - (p - k) * k, n / 4))
         self.neighbours = min(neighbours or (WIDEST if self.flat else self._choose()), n - 1)
         self.planes, self.radii = self._fit(min(n, ANCHORS), self.neighbours + 1, own=True)
 
@@ -95,7 +97,7 @@ class Smoother:
     @cached_property
     def _residuals(self) -> Array:
         planes = self._fit(self.anchors.n, self.neighbours, own=False)[0]
-        return self.targets[: len(planes), 0] - planes[:, 0, 0]
+        return (self.targets[: len(planes), 0] - planes[:, 0, 0]) * self.optimism
 
     def _places(self, variates: Array) -> Array:
         return np.zeros((len(variates), 1)) if self.flat else np.clip(variates, -FARTHEST, FARTHEST)

@@ -10,7 +10,7 @@ import pandas as pd
 from statsmodels.base.model import Model
 
 from rdr import _archive
-from rdr._parallel import single_blas_thread
+from rdr._parallel import single_blas_thread, threads
 from rdr._parts import check_count
 from rdr.diagnostics.dimension import FOLDS, cross_validate
 from rdr.diagnostics.permutation import first_accepted
@@ -23,6 +23,7 @@ from rdr.formula.design import Design, Source
 from rdr.formula.tables import along, as_frame, subset_positions
 from rdr.models.results import DimensionReductionResults
 
+THREADED_ROWS = 15_000  # Below this, handing work to threads costs more than it saves.
 MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 
 
@@ -108,13 +109,16 @@ class DimensionReduction(Model, ABC):
         search: Callable[[Whitened, int], Estimate],
         runner: Runner,
     ) -> DimensionReductionResults:
+        n_jobs = runner.n_jobs if self.sample.nobs > THREADED_ROWS else 1
         with single_blas_thread():
-            white, chosen_by = self.sample.whiten(estimator.scatter), None
+            with threads(n_jobs):
+                white, chosen_by = self.sample.whiten(estimator.scatter), None
             if ndim is None:
                 ndim, chosen_by = self._choose(estimator, white, runner)
             else:
                 ndim = check_count("ndim", ndim, 1, estimator.most_dimensions(white))
-            return self._results(estimator, search(white, ndim), chosen_by)
+            with threads(n_jobs):
+                return self._results(estimator, search(white, ndim), chosen_by)
 
     def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
         """Return a dimension, and the words that complete "The dimension was chosen by"."""

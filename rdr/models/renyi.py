@@ -252,7 +252,7 @@ class RenyiDR(DimensionReduction):
         def search(white: Whitened, ndim: int) -> Estimate:
             given = None if start is None else independent("start_params", white.to_whitened(start))
             extra = generator.normal(size=(count, len(white.root), ndim)) if count else None
-            return estimator.search(white, ndim, given, extra, n_jobs)
+            return estimator.search(white, ndim, given, extra)
 
         ndim = ndim if start is None else start.shape[1]
         return cast(RenyiResults, self._fit(estimator, ndim, search, Runner(n_jobs, progress)))
