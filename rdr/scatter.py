@@ -32,6 +32,12 @@ class Scatter(ABC):
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
         """Return the location and scatter of n x p data whose rows count `weights` times."""
 
+    def update(
+        self, x: Array, weights: Array, location: Array, scatter: Array
+    ) -> tuple[Array, Array]:
+        """Return `estimate`, given its value under similar weights. Override this to save work."""
+        return self.estimate(x, weights)
+
 
 @dataclass(frozen=True)
 class Classical(Scatter):
@@ -54,14 +60,20 @@ class Robust(Scatter):
     """
 
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
-        p, squares = x.shape[1], np.einsum("ij,ij->i", x, x)
-        floor = 1e-6 * moments(x, weights / (p + squares))[1]  # Most rows may lie on a hyperplane.
+        return self.update(x, weights, np.zeros(x.shape[1]), np.eye(x.shape[1]))
+
+    def update(
+        self, x: Array, weights: Array, location: Array, scatter: Array
+    ) -> tuple[Array, Array]:
+        p, squares = x.shape[1], squared_distances(x, location, scatter)
+        # Most rows may lie on a hyperplane, so some of every row's scatter is kept.
+        floor = (x.T * (weights / (p + np.einsum("ij,ij->i", x, x)))) @ x * (1e-6 / weights.sum())
         # In a small sample a row's distance grows as its weight falls, so it is given more room.
         middle = chdtri(p, 0.5) / (1 + 2 * p / weights.sum())
         pull = np.full(len(x), -1.0)
         for _ in range(30):
             previous, pull = pull, _taper(squares * middle / weighted_median(squares, weights), p)
-            if np.abs(pull - previous).max() < 0.01:
+            if np.abs(pull - previous).max() < 0.003:
                 break
             location, scatter = moments(x, weights * pull)
             squares = squared_distances(x, location, scatter + floor)
@@ -147,17 +159,20 @@ def trust(squares: Array, p: int) -> Array:
 
 def weighted_median(values: Array, weights: Array) -> float:
     """Return the median, as a continuous function of the weights."""
-    if weights.min() == weights.max():
-        return float(np.median(values))
+    counted = weights > 0
+    values, weights = values[counted], weights[counted]
+    if weights.min() == weights.max():  # No need to sort.
+        middle = [(len(values) - 1) // 2, len(values) // 2]
+        values.partition(middle)
+        return (values[middle[0]] + values[middle[1]]) / 2
     order = np.argsort(values)
-    order = order[weights[order] > 0]
     below = np.cumsum(weights[order])
     return float(np.interp(below[-1] / 2, below - weights[order] / 2, values[order]))
 
 
 def _taper(squares: Array, p: int) -> Array:
-    start, end = chdtri(p, [0.05, 1e-4])
-    return np.clip((end - squares) / (end - start), 0, 1)
+    start, end = chdtri(p, 0.05), chdtri(p, 1e-4)
+    return np.minimum(np.maximum(end - squares, 0) / (end - start), 1)
 
 
 @cache

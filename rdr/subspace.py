@@ -1,6 +1,7 @@
 """Geometry of subspaces. A basis is a p x k array; functions broadcast over leading axes."""
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from rdr._typing import Array
 
@@ -38,7 +39,7 @@ def turn(frame: Array, step: Array) -> Array:
     k = step.shape[1]
     half = np.eye(len(frame))
     half[k:, :k], half[:k, k:] = step / 2, -step.T / 2
-    return frame @ np.linalg.solve(half.T, half)  # The Cayley transform.
+    return frame @ dgesv(half.T, half)[2]  # The Cayley transform.
 
 
 def distance(basis: Array, other: Array, metric: str) -> Array:

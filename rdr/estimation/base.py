@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from rdr.estimation.sample import Whitened
 from rdr.scatter import Scatter
 from rdr.subspace import align, orthonormal
 
-Hint: TypeAlias = tuple[tuple[Array, Array | None], ...]
+
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +68,23 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False)
+class Hint:
+    """What a `Linearization` knows that speeds up one refit nearby.
+
+    Attributes
+    ----------
+    inverses, moves : tuple of ndarray
+        For each summit, the inverse of minus the Hessian, and the step to start with.
+    tol : float
+        A gain that is negligible beside the change that the refit is to measure.
+    """
+
+    inverses: tuple[Array, ...]
+    moves: tuple[Array, ...]
+    tol: float
+
+
+@dataclass(frozen=True, eq=False)
 class Linearization:
     """How an estimate responds to each row, to first order.
 
@@ -90,10 +106,12 @@ class Linearization:
     inverses: tuple[Array, ...] = ()
     moves: tuple[Array, ...] = ()
 
-    def hint(self, row: int | None = None) -> "Hint":
+    def hint(self, row: int | None = None) -> Hint:
         """Return what helps a refit that drops `row`, or that changes the counts very little."""
-        pairs = zip(self.inverses, self.moves, strict=True)
-        return tuple((inverse, None if row is None else moves[row]) for inverse, moves in pairs)
+        if row is None:
+            return Hint(self.inverses, tuple(0 * moves[0] for moves in self.moves), 1e-11)
+        tol = max(0.03 / len(self.strain), 0.01 * min(self.strain[row], 1))
+        return Hint(self.inverses, tuple(moves[row] for moves in self.moves), tol)
 
 
 class Estimator(ABC):
@@ -131,7 +149,7 @@ class Estimator(ABC):
 
     def refit(self, estimate: Estimate, counts: Array, hint: Hint | None = None) -> Array:
         """Redo everything with row i counted ``counts[i]`` times, and `express` the result."""
-        white = estimate.white.sample.whiten(self.scatter, counts)
+        white = estimate.white.sample.whiten(self.scatter, counts, estimate.white)
         return estimate.express(self.resume(estimate, white, hint))
 
     def validate(self, estimate: Estimate, held_out: Array) -> Array:

@@ -107,7 +107,7 @@ class OrderedGuide(Guide):
         both = np.zeros((2, m))
         both[0], both[1, :nscale] = coefficients[:m], coefficients[m : m + nscale]
         (location, log_scale), to_variates = terms.surfaces(both)
-        sharpness = np.exp(-np.clip(log_scale, -30, 30))
+        sharpness = np.exp(-np.maximum(log_scale, -30))
         steepness = np.exp(coefficients[m + nscale :])
         flat_ramps = ramps.reshape(len(ramps), -1)
         ends = ((steepness @ flat_ramps).reshape(2, -1) - location) * sharpness

@@ -18,7 +18,7 @@ from rdr.scatter import Scatter
 from rdr.subspace import complete, distance, orthonormal
 
 PILOT_ROWS = 1500  # Starts are found on about this many rows.
-ROUGH = 0.02  # A tolerance that is enough for comparing one fit's index with another's.
+ROUGH = 0.05  # A tolerance that is enough for comparing one fit's index with another's.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class RenyiEstimator(Estimator):
     scatter: Scatter
     successive: bool = False
     tol: float | None = None
-    maxiter: int = 500
+    maxiter: int = 1000
 
     def search(
         self,
@@ -60,7 +60,7 @@ class RenyiEstimator(Estimator):
         return replace(estimate, basis=in_order(white.thinned(10 * PILOT_ROWS), estimate.basis))
 
     def roughly(self) -> "RenyiEstimator":
-        return replace(self, tol=ROUGH, maxiter=min(self.maxiter, 40))
+        return replace(self, tol=ROUGH, maxiter=min(self.maxiter, 25))
 
     def resume(self, estimate: Estimate, white: Whitened, hint: Hint | None = None) -> Estimate:
         old = estimate.white
@@ -71,18 +71,14 @@ class RenyiEstimator(Estimator):
         for stage, ((_, space, view), old_space) in enumerate(stages):
             summit = estimate.summits[stage]
             frame = space.T @ carry @ old_space @ summit.frame
-            basis = orthonormal(frame[:, : summit.ndim])
-            rest = frame[:, summit.ndim :]
-            frame = np.hstack([basis, orthonormal(rest - basis @ (basis.T @ rest))])
-            index, point = Index(view, self.parts, rings, basis), replace(summit, frame=frame)
-            inverse, move = (None, None) if hint is None else hint[stage]
-            if inverse is None:
-                tol = ROUGH
-            elif move is None:
-                tol = 1e-11
-            else:
-                # One row moves the estimate by 1 / n, so the tolerance must shrink with it.
-                point, tol = point.moved(move), 0.01 / len(white.z)
+            # Gram-Schmidt keeps the subspace, and the frame as near the old one as a step can tell.
+            frame, triangle = np.linalg.qr(frame)
+            frame *= np.sign(triangle.diagonal())
+            point = replace(summit, frame=frame)
+            index = Index(view, self.parts, rings, point.basis)
+            tol, inverse = ROUGH, None
+            if hint is not None:
+                point, tol, inverse = point.moved(hint.moves[stage]), hint.tol, hint.inverses[stage]
             climbs.append(ascend(index, point, tol, self.maxiter, inverse=inverse))
         return self._assemble(white, climbs)
 
@@ -119,7 +115,7 @@ class RenyiEstimator(Estimator):
             return super().validate(estimate, held_out)
         # The subspace and the density are refitted in one ascent, in the full sample's coordinates.
         index = self._index(estimate, held_out)
-        top = ascend(index, estimate.summits[0], 10 * ROUGH, min(self.maxiter, 10))
+        top = ascend(index, estimate.summits[0], 0.5, min(self.maxiter, 6))
         return index.scores(top.evaluation)
 
     def log_ratios(self, estimate: Estimate) -> Array:

@@ -69,24 +69,35 @@ class Sample:
         columns = share(standardize_column, range(self.x.shape[1]))
         return Units(values, *map(np.array, zip(*columns, strict=True)))
 
-    def whiten(self, scatter: Scatter, counts: Array | None = None) -> "Whitened":
-        """Whiten the predictors, with row i counted ``counts[i]`` times."""
+    def whiten(
+        self, scatter: Scatter, counts: Array | None = None, near: "Whitened | None" = None
+    ) -> "Whitened":
+        """Whiten the predictors, with row i counted ``counts[i]`` times.
+
+        `near` is a whitening of the same rows under similar counts.
+        """
         counts = np.ones(len(self.y)) if counts is None else counts
         try:
-            return self._whiten(scatter, counts)
+            return self._whiten(scatter, counts, near)
         except DataError:
             # The rows left out held all of a rare level. They still set its scale.
-            return replace(self._whiten(scatter, np.maximum(counts, 0.5)), counts=counts)
+            return replace(self._whiten(scatter, np.maximum(counts, 0.5), near), counts=counts)
 
-    def _whiten(self, scatter: Scatter, counts: Array) -> "Whitened":
+    def _whiten(self, scatter: Scatter, counts: Array, near: "Whitened | None") -> "Whitened":
         units = self.robust_units if scatter.robust else self.classical_units
         x, smooth = units.values, units.continuous
         n, p = x.shape
         center, root = np.zeros(p), np.zeros((p, p))
+        found: tuple[Array, Array] = center[:0], root[:0, :0]
         weights, q = np.ones(n), int(smooth.sum())
         if q:
             columns = x if q == p else x[:, smooth]
-            center[smooth], matrix = scatter.estimate(columns, counts)
+            found = (
+                scatter.update(columns, counts, *near.found)
+                if near
+                else scatter.estimate(columns, counts)
+            )
+            center[smooth], matrix = found
             root[smooth, :q] = inverse_root(np.atleast_2d(matrix))
         z = (x - center) @ root
         if q and scatter.robust:
@@ -101,7 +112,7 @@ class Sample:
             center[~smooth] = mean[q:]
             z = (x - center) @ root
         center, root = units.center + center * units.scale, root / units.scale[:, None]
-        return Whitened(self, z, center, root, counts, weights)
+        return Whitened(self, z, center, root, counts, weights, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +135,8 @@ class Whitened:
         How many times each row counts: 1 in a fit, 0 if left out, more in a bootstrap.
     trust : ndarray
         A weight in (0, 1] from each row's robust distance; 1 under a classical scatter.
+    found : tuple of ndarray
+        What the scatter returned.
     """
 
     sample: Sample
@@ -132,6 +145,7 @@ class Whitened:
     root: Array
     counts: Array
     trust: Array
+    found: tuple[Array, Array]
 
     def to_whitened(self, params: Array) -> Array:
         """Express directions in the predictors' units as directions in `z`."""

@@ -76,7 +76,7 @@ def ascend(
             inverse = _update(inverse, step[free], gradient - there.gradient[free])
         point, here = moved, there
     converged = bool(promise < 2 * tol)
-    if converged and promise < 1e-3:
+    if converged and promise < 0.03:
         point = point.moved(step)  # So short a step is safe to take unseen.
     return Ascent(point, here, converged, iteration)
 

@@ -202,7 +202,7 @@ class RenyiDR(DimensionReduction):
         ndim: int | None = None,
         method: str = "direct",
         start_params: Any = None,
-        maxiter: int = 500,
+        maxiter: int = 1000,
         tol: float | None = None,
         rng: Seed = None,
         *,
