@@ -14,6 +14,7 @@ import sys
 import uuid
 import zipfile
 import zlib
+from contextlib import suppress
 from decimal import Decimal
 from functools import reduce
 from pathlib import Path
@@ -100,17 +101,11 @@ def _reference(value: Any) -> str:
         parts = (getattr(value, "__module__", None) or "scipy.special").split(".")
         modules = ["numpy", *(".".join(parts[:end]) for end in range(1, len(parts) + 1))]
     for module in modules:
-        found = sys.modules.get(module)
-        if module != "__main__" and getattr(found, "__spec__", None):
-            if (
-                reduce(
-                    lambda owner, part: getattr(owner, part, None),
-                    name.split(".") if name else [],
-                    found,
-                )
-                is value
-            ):
-                return f"{module}:{name}"
+        # A script or notebook, which is __main__, is not there for another process to import.
+        if module != "__main__" and getattr(sys.modules.get(module), "__spec__", None):
+            with suppress(AttributeError):
+                if _imported(f"{module}:{name}") is value:
+                    return f"{module}:{name}"
     raise StorageError(
         f"{value!r} cannot be saved, because another process could not import it. That rules out "
         "lambdas and anything defined in a function, a script or a notebook. Move it to a module, "
@@ -182,9 +177,7 @@ class _Writer:
 
     def _code(self, value: Any) -> tuple[str, Any]:
         if isinstance(value, Kernel | Bandwidth | Divergence | Scatter):
-            fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
-            state = {field.name: getattr(value, field.name) for field in fields}
-            return "part", [type(value), state | vars(value)]
+            return "part", [type(value), vars(value)]
         return "import", _reference(value)
 
 

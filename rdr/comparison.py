@@ -30,7 +30,8 @@ def subspace_distance(a: Any, b: Any, metric: str = "spectral") -> float:
         of what `a`'s orthonormal directions have outside `b`; or :math:`1 - \prod \cos \theta_l`.
     """
     check_choice("metric", metric, METRICS)
-    return _distance(*_bases([a, b]), metric)
+    first, second = _bases([a, b])
+    return _distance(first, second, metric)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +107,7 @@ def _bases(things: Sequence[Any]) -> list[Array]:
     fit = next((thing for thing in things if isinstance(thing, Reduction)), None)
     tables = [thing.params if isinstance(thing, Reduction) else thing for thing in things]
     labelled = [table.index for table in tables if isinstance(table, pd.DataFrame | pd.Series)]
-    labels = fit.params.index if fit else labelled[0] if labelled else None
+    labels = fit.params.index if fit else labelled[0] if labelled else []
     bases = []
     for table in tables:
         if isinstance(table, pd.DataFrame | pd.Series) and not table.index.equals(labels):

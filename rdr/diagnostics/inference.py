@@ -23,24 +23,21 @@ class Jackknife:
         self.variates, self.trust = white.z @ self.basis, white.trust
         self.steps = (linear.steps - linear.steps.mean(axis=0)) * np.sqrt(1 - 1 / n)
 
-        # A row that alone holds up a coefficient, as in a level of one row, fits exactly and so
-        # shows no error. It is given a typical row's, in proportion to its squared leverage.
-        outside = (white.z - self.variates @ self.basis.T) * np.sqrt(white.trust)[:, None]
-        squares = np.einsum("ij,ij->i", outside, outside)
-        self.lonely = outside * np.minimum(squares / n, 1)[:, None] ** 2
-        self.typical = np.einsum("ipk,ipl->kl", self.steps, self.steps) / (squares.sum() + 1e-20)
+        # A row that alone holds up a coefficient, as in a level of one row, fits wherever it is put
+        # and so shows no error. Its variates are taken to be uncertain by two standard deviations,
+        # times the square of its leverage, which is nothing for an ordinary row.
+        outside = white.z - self.variates @ self.basis.T
+        self.lonely = 2 * outside * (white.trust * white.leverage / n)[:, None]
 
     @cached_property
     def standard_errors(self) -> Array:
         """The p x k standard errors of the directions, in the predictors' units."""
         # Each refit also rescales its variates to unit scatter, which changes the lengths.
-        n, k = self.variates.shape
+        n = len(self.variates)
         stretches = np.einsum("i,ik,il->ikl", self.trust / (2 * n), self.variates, self.variates)
         changes = self.root @ (self.steps + self.basis @ (stretches - stretches.mean(axis=0)))
         lonely = ((self.lonely @ self.root.T) ** 2).sum(axis=0)
-        variances = np.einsum("ipk,ipk->pk", changes, changes) + np.outer(
-            lonely, self.typical.diagonal()
-        )
+        variances = np.einsum("ipk,ipk->pk", changes, changes) + lonely[:, None]
         return np.sqrt(variances) * self.sizes
 
     def wald(self, columns: Array) -> tuple[float, int, float]:
@@ -52,6 +49,6 @@ class Jackknife:
         rows = np.linalg.qr(rows.T)[0].T
         loadings, lonely = (rows @ self.basis).ravel(), self.lonely @ rows.T
         changes = (rows @ self.steps).reshape(-1, df)
-        covariance = changes.T @ changes + np.kron(lonely.T @ lonely, self.typical)
+        covariance = changes.T @ changes + np.kron(lonely.T @ lonely, np.eye(k))
         statistic = float(loadings @ np.linalg.solve(covariance + 1e-24 * np.eye(df), loadings))
         return abs(statistic), df, float(chdtrc(df, abs(statistic)))

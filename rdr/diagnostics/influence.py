@@ -10,12 +10,14 @@ from rdr.diagnostics.work import Runner, check_work
 from rdr.estimation.base import Estimate, Estimator, Hint, Linearization
 from rdr.estimation.sample import Sample
 from rdr.estimation.smoother import Smoother
+from rdr.exceptions import LimitError
 from rdr.scatter import Robust, trust
 from rdr.subspace import distance
 
 METHODS = ("auto", "exact", "approx")
 CHECKED_ROWS = 2000  # Up to here, "auto" checks the steps on some rows and may refit them all.
 PROBES = 10
+MOST_STEPS = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,17 @@ class LeaveOneOut:
     def sif(self) -> Array:
         """Equation (9)."""
         return (len(self.bases) - 1) * (self.benasseni - 1)
+
+
+def check_size(estimate: Estimate) -> None:
+    """Refuse to hold every row's step if that would not fit in memory."""
+    n = len(estimate.white.z)
+    if n * (estimate.basis.size + 80) > MOST_STEPS:
+        raise LimitError(
+            f"Influence and standard errors for {n:,} rows and {estimate.basis.size} loadings are "
+            f"past the limit: rows times (loadings + 80) may be {MOST_STEPS:,}. Fit a sample of "
+            "the rows for those. The directions, transform and predict have no such limit."
+        )
 
 
 def check_method(method: str, nobs: int, fits: int = 1) -> None:

@@ -30,7 +30,7 @@ def permutation_tests(
     response with its k variates and shuffles the other coordinates, then repeats the searches.
     """
     check_work(2 * permutations, len(white.z), "Use fewer permutations, or select_dimension().")
-    tests = []
+    tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
         observed, frame = estimator.evidence(white, k), complete(estimator.search(white, k).basis)
         shuffle = partial(_shuffled, estimator, replace(white, z=white.z @ frame), k)

@@ -13,8 +13,6 @@ from rdr.scatter import Scatter
 from rdr.subspace import align, orthonormal
 
 
-
-
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """An estimated subspace.

@@ -9,8 +9,8 @@ from rdr._typing import Array
 from rdr.estimation.base import Estimate, Estimator, Hint, Linearization
 from rdr.estimation.density import fit_density, tolerance
 from rdr.estimation.index import Index
-from rdr.estimation.parts import Parts
 from rdr.estimation.newton import newton_steps
+from rdr.estimation.parts import Parts
 from rdr.estimation.sample import Whitened
 from rdr.estimation.search import Ascent, ascend
 from rdr.estimation.starts import candidates, in_order
@@ -78,7 +78,8 @@ class RenyiEstimator(Estimator):
             index = Index(view, self.parts, rings, point.basis)
             tol, inverse = ROUGH, None
             if hint is not None:
-                point, tol, inverse = point.moved(hint.moves[stage]), hint.tol, hint.inverses[stage]
+                point, inverse = point.moved(hint.moves[stage]), hint.inverses[stage]
+                tol = hint.tol if self._guided(estimate) else hint.tol / 30
             climbs.append(ascend(index, point, tol, self.maxiter, inverse=inverse))
         return self._assemble(white, climbs)
 

@@ -105,13 +105,13 @@ class Ring:
                     bend[:logits, :logits] += jacobian @ jacobian.T
         gradient[:turns] = (rest @ by_variates.T).ravel()
         by_scale[:k, :k] = by_variates @ variates.T
-        sums = weights @ own, gradient, bend, by_scale
+        sums = float(weights @ own), gradient, bend, by_scale
         return Evaluation(*sums, log_ratio, kernel, own + by_weight, by_interval)
 
     def kernel_score(self, basis: Array) -> float:
         """Return the sum of contributions under the kernel estimate alone."""
         ratio = self.neighbours.ratio(basis.T @ self.z)[0]
-        return self.weights @ self.divergence.value(np.log(ratio))
+        return float(self.weights @ self.divergence.value(np.log(ratio)))
 
     def sound_ratios(self, point: Point) -> Array:
         """Return the refined ratios without the strays' floor."""

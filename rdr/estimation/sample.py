@@ -64,7 +64,7 @@ class Sample:
             with np.errstate(over="ignore"):
                 values[:, j] = np.clip((self.x[:, j] - center) / scale, -FARTHEST, FARTHEST)
             # No robust scatter survives a dummy, or any column with a third of its cells equal.
-            return center, scale, (ordered[third:] > ordered[:-third]).all()
+            return center, scale, bool((ordered[third:] > ordered[:-third]).all())
 
         columns = share(standardize_column, range(self.x.shape[1]))
         return Units(values, *map(np.array, zip(*columns, strict=True)))

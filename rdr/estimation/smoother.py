@@ -105,19 +105,19 @@ class Smoother:
     def _choose(self) -> int:
         """Return the neighbourhood size with the least absolute error, or Brier score."""
         n, k = self.points.shape
-        judges, sizes, losses = min(n, JUDGES), [], []
+        judges = min(n, JUDGES)
+        losses: dict[int, float] = {}
         size = min(max(4 * (k + 1), n**0.5), n - 1, WIDEST)
-        while len(losses) < 3 or np.argmin(losses) > len(losses) - 3:
+        while len(losses) < 3 or min(losses, key=losses.__getitem__) in list(losses)[-2:]:
             guesses = self._fit(judges, int(size), own=False)[0][:, 0]
             errors = np.abs(self.targets[:judges] - guesses)
-            if not sizes:
+            if not losses:
                 cap = np.quantile(errors, 0.95) + self.floor  # Gross outliers do not get a vote.
-            losses.append((errors**2 if self.categorical else np.minimum(errors, cap)).sum())
-            sizes.append(int(size))
+            losses[int(size)] = (errors**2 if self.categorical else np.minimum(errors, cap)).sum()
             if size >= min(n - 1, WIDEST):
                 break
             size = min(size * 1.6, n - 1, WIDEST)
-        return sizes[int(np.argmin(losses))]
+        return min(losses, key=losses.__getitem__)
 
     def _fit(self, nrows: int, size: int, own: bool) -> tuple[Array, Array]:
         """Return the planes at the first `nrows` rows, and the radii of their neighbourhoods."""

@@ -87,8 +87,8 @@ def _first_relation(sample: Sample) -> list[int]:
     rows = rows[np.abs(units.values).max(axis=1) < FARTHEST]  # Clipped cells break a relation.
     if len(rows) <= x.shape[1]:
         return []
-    triangle = np.linalg.qr(rows / (np.linalg.norm(rows, axis=0) + 1e-300), mode="r")
+    triangle = np.asarray(np.linalg.qr(rows / (np.linalg.norm(rows, axis=0) + 1e-300), mode="r"))
     for j in np.flatnonzero(np.abs(triangle.diagonal()) < COLLINEAR):
         weights = solve_triangular(triangle[:j, :j], triangle[:j, j])[1:]
-        return [*np.flatnonzero(np.abs(weights) > 1e-4), j - 1]
+        return [*np.flatnonzero(np.abs(weights) > 1e-4).tolist(), int(j) - 1]
     return []

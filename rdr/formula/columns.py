@@ -65,6 +65,12 @@ def is_factor(column: pd.Series, name: Hashable, response: bool) -> bool:
         )
     text = pd.Series(present.astype(str).unique(), dtype=object)
     factor = f"If its values are categories, write C({name}) or give it the category dtype."
+    twins = text[text.str.strip().duplicated(keep=False)]
+    if len(twins):
+        raise DataError(
+            f"{name!r} has values that differ only in spaces, such as "
+            f"{twins.iloc[-1]!r}. Tidy them with .str.strip(). {factor}"
+        )
     if len(text) <= 2 and len(text) < len(present) / 2:
         return True  # Two values make one dummy, however they are read.
     if text.head(200).str.match(_DATE).mean() > 0.5:

@@ -1,6 +1,6 @@
 """The design: the one path from columns to a checked sample, and from new data to predictors."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -84,11 +84,11 @@ class Design:
         self.source, formula = source, source.formula
         self.response = formula.label(formula.response)
         columns = {stand_in(place): column for place, column in enumerate(source.columns)}
-        absent = {formula.label(code): column.isna().to_numpy() for code, column in columns.items()}
+        absent = [(formula.label(code), pd.isna(c.array)) for code, c in columns.items()]
         self.rows = _complete(absent, np.arange(len(source.index)), missing)
         x, y = self._evaluate(columns)
         if np.isnan(y).any() or np.isnan(x).any():
-            absent = dict(zip([self.response, *self.names], np.isnan([y, *x.T]), strict=True))
+            absent = list(zip([self.response, *self.names], np.isnan([y, *x.T]), strict=True))
             # Learn again without the rows that a transform left undefined: a level may go too.
             self.rows = _complete(absent, self.rows, missing)
             x, y = self._evaluate(columns)
@@ -192,17 +192,16 @@ class Design:
         return pd.DataFrame(matrix, columns=names)
 
 
-def _complete(absent: Mapping[Hashable, Array], rows: Array, missing: str) -> Array:
+def _complete(absent: list[tuple[Hashable, Array]], rows: Array, missing: str) -> Array:
     """Return the rows in which no column is absent."""
-    dropped = np.any(list(absent.values()), axis=0)
+    dropped = np.any([mask for _, mask in absent], axis=0)
     if not len(rows):
         raise DataError("There are too few rows: the data have none.")
     if dropped.any() and (missing != "drop" or dropped.all()):
-        worst = max(absent, key=lambda name: absent[name].sum())
+        worst, mask = max(absent, key=lambda pair: pair[1].sum())
         cure = "No row is complete." if dropped.all() else 'Fill them, or pass missing="drop".'
         raise DataError(
-            f"{worst!r} is missing or undefined (NaN) in {absent[worst].sum()} of "
-            f"{len(rows)} rows. {cure}"
+            f"{worst!r} is missing or undefined (NaN) in {mask.sum()} of {len(rows)} rows. {cure}"
         )
     return rows[~dropped]
 

@@ -16,7 +16,7 @@ from rdr.formula.columns import plain
 from rdr.formula.design import Source
 from rdr.formula.syntax import STAND_IN, Formula, free_names, parse, stand_in, with_stand_ins
 from rdr.formula.tables import along, as_array, as_frame, as_series, is_table, no_such, pick
-from rdr.formula.terms import BUILT_INS
+from rdr.formula.terms import BUILT_INS, is_built_in
 
 
 def caller_namespace(depth: int) -> Mapping[str, Any]:
@@ -37,8 +37,9 @@ def from_formula(
         if name not in known or (name in formula.factors and callable(known[name])):
             raise no_such("column", name, names)
         value = known[name]
-        if name not in caller or (name in ("C", "I") and not callable(value)):
-            continue  # A matrix of the caller's named C or I does not hide patsy's function.
+        # A matrix of the caller's that is named C or I does not hide the function of that name.
+        if is_built_in(name, value) or (name in ("C", "I") and not callable(value)):
+            continue
         if isinstance(value, np.ndarray | pd.Series | list) and np.shape(value)[:1] == (
             len(frame),
         ):

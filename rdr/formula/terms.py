@@ -38,6 +38,11 @@ BUILT_INS: dict[str, Any] = {
 }
 
 
+def is_built_in(name: str, value: Any) -> bool:
+    """Return whether a variable is only what a formula has under that name anyway."""
+    return name in BUILT_INS and (value is BUILT_INS[name] or value is patsy.builtins.C)
+
+
 class Factor(patsy.EvalFactor):
     """A piece of code whose value is checked, and whose levels are remembered."""
 
@@ -83,9 +88,9 @@ class Factor(patsy.EvalFactor):
 
 def numbers(column: pd.Series, name: Hashable) -> Array:
     """Return a plain column that must hold numbers."""
-    if column.dtype not in (float, "boolean"):
-        if column.dtype != "category" or column.cat.categories.dtype.kind not in "iuf":
-            raise DataError(f"{name!r} held numbers in the fit. Convert it with pd.to_numeric.")
+    values = column.cat.categories if column.dtype == "category" else column
+    if values.dtype.kind not in "biuf":
+        raise DataError(f"{name!r} held numbers in the fit. Convert it with pd.to_numeric.")
     return column.to_numpy(float, na_value=np.nan)
 
 

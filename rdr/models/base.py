@@ -81,7 +81,7 @@ class DimensionReduction(Model, ABC):
         for name in cls.per_row:
             if (
                 rows is not None
-                and np.ndim(settings.get(name))
+                and np.ndim(settings.get(name, 0))
                 and len(settings[name]) == len(frame)
             ):
                 settings[name] = along(settings[name], frame.index, name).iloc[rows]

@@ -81,7 +81,9 @@ class Reduction(Results):
                 raise ValueError("A categorical response has no quantiles. Use predict_proba.")
             chances = self.predict_proba(data)
             codes = np.where(chances.isna().any(axis=1), -1, chances.to_numpy().argmax(axis=1))
-            return self._labelled(codes, chances.index)
+            return pd.Series(
+                np.asarray(self._labelled(codes)), chances.index, name=self.design.response
+            )
         levels = [] if quantile is None else np.ravel(quantile).tolist()
         for level in levels:
             check_level("quantile", level)
@@ -125,7 +127,7 @@ class Reduction(Results):
         line = np.quantile(variates[:, 0], np.linspace(0, 1, 300))
         fitted = self._smoother.predict(line[:, None]) if self.ndim == 1 else None
         if self.design.classes is not None:
-            labels = self._labelled(y.astype(int), self.design.index)
+            labels = self._labelled(y.astype(int))
             return fit_plots.classes(ax, variates, labels, line, fitted)
         response = pd.Series(y, name=self.design.response)
         if fitted is not None:
@@ -152,11 +154,11 @@ class Reduction(Results):
         x, index = (design.sample.x, design.index) if data is None else design.predictors(data)
         with np.errstate(over="ignore"):
             variates = (x - self.estimate.white.center) @ self.estimate.params
-        return variates, index, ~np.isnan(x).any(axis=1)
+        return variates, index, np.isnan(x).sum(axis=1) == 0
 
-    def _labelled(self, codes: Array, index: pd.Index) -> pd.Series:
+    def _labelled(self, codes: Array) -> pd.Series:
         labels = pd.Categorical.from_codes(codes, pd.Index(self.design.classes))
-        return pd.Series(labels, index, name=self.design.response)
+        return pd.Series(labels, name=self.design.response)
 
     def _by_predictor(self, values: Array) -> pd.DataFrame:
         names = pd.Index(self.design.names, tupleize_cols=False)

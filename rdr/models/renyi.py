@@ -27,6 +27,7 @@ from rdr.models.base import DimensionReduction
 from rdr.models.results import DimensionReductionResults
 from rdr.subspace import independent
 
+MOST_LOADINGS = 5000
 MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
 
 
@@ -76,7 +77,7 @@ class RenyiResults(DimensionReductionResults):
             estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
         )
         best, index = int(np.argmin(areas)), pd.Index(orders, name="alpha")
-        settings = self.model.settings | {"divergence": parts[best].divergence}
+        settings: dict[str, Any] = self.model.settings | {"divergence": parts[best].divergence}
         model = type(self.model)(self.model.design.source, None, **settings)
         results = model._results(estimators[best], estimates[best], self.chosen_by)
         return AlphaSelection(
@@ -160,8 +161,8 @@ class RenyiDR(DimensionReduction):
             if divergence is not None:
                 raise ValueError("Give alpha or divergence, not both.")
             divergence = divergences.Renyi(alpha)
-        if isinstance(bandwidth, int | float):
-            bandwidth = bandwidths.Fixed(bandwidth)
+        if isinstance(bandwidth, int | float | np.number):
+            bandwidth = bandwidths.Fixed(float(bandwidth))
         scatter = scatter or ("robust" if variant == "refined" else "classical")
         self.variant = variant
         self.kernel = resolve("kernel", kernel, kernels.Kernel, kernels.NAMES)
@@ -224,7 +225,7 @@ class RenyiDR(DimensionReduction):
             The most steps of the search. Reaching it gives a ConvergenceWarning.
         tol : float, optional
             The search stops when a step promises to add less than this to the index, summed over
-            the rows. The default is 1e-7 up to 2,000 rows and grows from there.
+            the rows. The default is 1e-7 up to 2,000 rows, and grows to 1 at a million.
         rng : int or Generator, optional
             Seeds the `random_starts`, and nothing else.
         random_starts : int
@@ -250,6 +251,11 @@ class RenyiDR(DimensionReduction):
             raise ValueError(f"start_params has {start.shape[1]} columns, but ndim is {ndim}.")
 
         def search(white: Whitened, ndim: int) -> Estimate:
+            if len(white.root) * ndim > MOST_LOADINGS:
+                raise LimitError(
+                    f"{len(white.root)} columns times {ndim} directions are past the limit of "
+                    f"{MOST_LOADINGS:,} loadings. Lower ndim, or use SIR, WIRE or DR."
+                )
             given = None if start is None else independent("start_params", white.to_whitened(start))
             extra = generator.normal(size=(count, len(white.root), ndim)) if count else None
             return estimator.search(white, ndim, given, extra)
@@ -279,7 +285,8 @@ class RenyiDR(DimensionReduction):
         basis = basis[:, None] if basis.ndim == 1 else basis
         if basis.ndim != 2 or len(basis) != len(names) or not 0 < basis.shape[1] <= len(names):
             raise ValueError(
-                f"{argument} must have {len(names)} rows and 1 to {len(names)} columns, not shape {basis.shape}."
+                f"{argument} must have {len(names)} rows and 1 to {len(names)} columns, "
+                f"not shape {basis.shape}."
             )
         if not np.isfinite(basis).all():
             raise ValueError(f"{argument} must be finite.")

@@ -242,6 +242,7 @@ class DimensionReductionResults(Reduction):
 
     @cached_property
     def _linear(self) -> Linearization:
+        influence.check_size(self.estimate)
         with single_blas_thread():
             return self.estimator.linearize(self.estimate)
 
@@ -304,5 +305,6 @@ class DimensionReductionResults(Reduction):
         with single_blas_thread():
             white = model.sample.whiten(model.estimator.scatter)
         summits = tuple(Point(*summit) for summit in record["summits"])
-        fields = (record[name] for name in ("basis", "value", "converged", "eigenvalues"))
-        return cls(model, model.estimator, Estimate(white, *fields, summits), record["chosen_by"])
+        fields = {name: record[name] for name in ("basis", "value", "converged", "eigenvalues")}
+        estimate = Estimate(white, summits=summits, **fields)
+        return cls(model, model.estimator, estimate, record["chosen_by"])

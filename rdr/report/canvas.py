@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import product
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,13 +34,17 @@ def axes(ax: "Axes | None", xlabel: object, ylabel: object, height: float = 4.2)
 
 def figure(ax: "Axes") -> "Figure":
     """Return the figure that holds some axes."""
-    return cast("Figure", ax.figure.figure)
+    return ax.figure.figure
 
 
 def dots(ax: "Axes", x: Array, y: Array, **style: Any) -> Any:
     """Draw points, smaller and fainter the more of them there are."""
     crowded = len(x) > MANY
-    look = {"s": 4 if crowded else 16, "alpha": 0.4 if crowded else 0.8, "linewidths": 0}
+    look: dict[str, Any] = {
+        "s": 4 if crowded else 16,
+        "alpha": 0.4 if crowded else 0.8,
+        "linewidths": 0,
+    }
     return ax.scatter(x, y, rasterized=crowded, **(look | style))
 
 
@@ -61,36 +65,26 @@ def legend(
 
 
 def name_points(ax: "Axes", x: Array, y: Array, rows: Iterable[int], labels: Any) -> None:
-    """Name some points, each in the nearby spot that hides the least. A name with none is left off."""
-    from matplotlib.text import Text
-
+    """Name some points, each in the nearby spot that hides least. With no free spot, leave it."""
     figure(ax).draw_without_rendering()  # Settles the layout, so that sizes can be measured.
     frame, points = ax.get_window_extent(), ax.transData.transform(np.column_stack([x, y]))
+    style: dict[str, Any] = {"fontsize": 8, "va": "center", "parse_math": False, "in_layout": False}
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
+    pixels = figure(ax).dpi / 72
     taken: list[Any] = []
     for row in rows:
-        line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
-        name = ax.annotate(
-            str(labels[row]), (x[row], y[row]), (0, 0), textcoords="offset points",
-            fontsize=8, va="center", parse_math=False, arrowprops=line, in_layout=False,
-        )  # fmt: skip
-        spots = []
-        for rise, side in product((0, -9, 9, -18, 18, -28, 28, -40, 40), ("left", "right")):
-            spot = {
-                "position": ((7 + abs(rise) / 3) * (1 if side == "left" else -1), rise),
-                "ha": side,
-            }
-            name.set(**spot)
-            name.update_positions(None)  # type: ignore[arg-type]
-            box = Text.get_window_extent(name).padded(2)
-            if (
-                frame.contains(*box.min)
-                and frame.contains(*box.max)
-                and not box.count_overlaps(taken)
-            ):
-                spots.append((box.count_contains(points) + abs(rise) / 20, spot, box))
+        sample = ax.text(x[row], y[row], str(labels[row]), **style)
+        size, spots = sample.get_window_extent(), []
+        sample.remove()
+        for rise, side in product((0, -9, 9, -18, 18, -28, 28, -40, 40), (1, -1)):
+            across = side * (7 + abs(rise) / 3) - (side < 0) * size.width / pixels
+            box = size.translated(across * pixels, rise * pixels).padded(2)
+            inside = frame.contains(*box.min) and frame.contains(*box.max)
+            if inside and not any(box.overlaps(other) for other in taken):
+                spots.append((box.count_contains(points) + abs(rise) / 20, (across, rise), box))
         if spots:
-            _, spot, box = min(spots, key=lambda entry: entry[0])
-            name.set(**spot)
+            _, offset, box = min(spots, key=lambda spot: spot[0])
             taken.append(box)
-        else:
-            name.remove()
+            leader = line | {"relpos": (float(offset[0] < 0), 0.5)}
+            place = {"xytext": offset, "textcoords": "offset points", "arrowprops": leader}
+            ax.annotate(sample.get_text(), (x[row], y[row]), **place, **style)  # type: ignore[arg-type]

@@ -1,6 +1,6 @@
 """Plots of influence, and of the choices of dimension and alpha."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -86,7 +86,7 @@ def curves(
     ax, handles = axes(ax, xlabel, ylabel), []
     others = [colour for colour in COLOURS[:-1] if colour != VERMILION]
     for j, choice in enumerate(values.columns):
-        style = {
+        style: dict[str, Any] = {
             "color": others[j % len(others)],
             "linestyle": LINES[j % len(LINES)],
             "linewidth": 1.1,

@@ -1,6 +1,6 @@
 """Plots of a fit: the response against the variates, and the loadings."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -28,12 +28,12 @@ def surface(
     ax = axes(ax, "Variate 1", "Variate 2", height=4.8)
     low, high = np.quantile(y if fitted is None else fitted[np.isfinite(fitted)], [0.02, 0.98])
     low, high = (low, high) if low < high else (y.min(), y.max())
-    colours = {"cmap": "viridis", "vmin": low, "vmax": high}
+    colours: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high}
     if grid is not None:
         levels = np.linspace(low, high, 13)
         ax.contourf(*grid, fitted, levels, alpha=0.45, extend="both", **colours)
-    edge = {"edgecolors": "white", "linewidths": 0.3 * (len(y) < 3000), "alpha": 1}
-    points = dots(ax, *variates.T[:2], c=y.to_numpy(), **colours, **edge)
+    edge: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3 * (len(y) < 3000), "alpha": 1}
+    points = dots(ax, variates[:, 0], variates[:, 1], c=y.to_numpy(), **colours, **edge)
     figure(ax).colorbar(points, ax=ax, extend="both").set_label(str(y.name), parse_math=False)
     return figure(ax)
 
@@ -68,7 +68,11 @@ def loadings(ax: "Axes | None", values: pd.DataFrame, margins: pd.DataFrame) -> 
     ax.axvline(0, color=GREY, linewidth=0.8)
     for j, name in enumerate(values):
         places = np.arange(p) + (j - (k - 1) / 2) * 0.6 / k
-        style = {"color": COLOURS[j % len(COLOURS)], "markersize": 4.5, "linewidth": 1}
+        style: dict[str, Any] = {
+            "color": COLOURS[j % len(COLOURS)],
+            "markersize": 4.5,
+            "linewidth": 1,
+        }
         handles.append(
             ax.errorbar(
                 values[name], places, xerr=margins[name], fmt=MARKERS[j % len(MARKERS)], **style

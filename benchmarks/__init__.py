@@ -1,0 +1,1 @@
+"""Long simulations and timings. Run each from the top of the checkout with ``python -m``."""
