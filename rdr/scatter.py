@@ -13,7 +13,7 @@ from rdr._parallel import share_rows
 from rdr._typing import Array
 from rdr.exceptions import DataError
 
-__all__ = ["MCD", "Classical", "Robust", "Scatter"]
+__all__ = ["MCD", "Classical", "Robust", "Scatter", "StudentT"]
 
 
 class Scatter(ABC):
@@ -37,6 +37,10 @@ class Scatter(ABC):
     ) -> tuple[Array, Array]:
         """Return `estimate`, given its value under similar weights. Override this to save work."""
         return self.estimate(x, weights)
+
+    def pull(self, squares: Array, p: int) -> Array:
+        """Return the weight in the estimate of rows at these squared distances, to first order."""
+        return trust(squares, p)
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,7 @@ class Robust(Scatter):
         self, x: Array, weights: Array, location: Array, scatter: Array
     ) -> tuple[Array, Array]:
         p, squares = x.shape[1], squared_distances(x, location, scatter)
-        # Most rows may lie on a hyperplane, so some of every row's scatter is kept.
-        floor = (x.T * (weights / (p + np.einsum("ij,ij->i", x, x)))) @ x * (1e-6 / weights.sum())
+        floor = _floor(x, weights)
         # In a small sample a row's distance grows as its weight falls, so it is given more room.
         middle = chdtri(p, 0.5) / (1 + 2 * p / weights.sum())
         pull = np.full(len(x), -1.0)
@@ -78,6 +81,29 @@ class Robust(Scatter):
             location, scatter = moments(x, weights * pull)
             squares = squared_distances(x, location, scatter + floor)
         return location, (scatter + floor) * _consistency(p)
+
+
+@dataclass(frozen=True)
+class StudentT(Scatter):
+    r"""The M-estimate that weights a row by :math:`1 / (1 + d^2)`, as under a Cauchy law.
+
+    It uses every row, so it is efficient under heavy tails, but a tight cluster of outliers can
+    mask itself. It is scaled so that the median squared distance is that of :math:`\chi^2_p`.
+    """
+
+    def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        p, pull = x.shape[1], 1 / (1 + np.einsum("ij,ij->i", x, x))
+        floor = _floor(x, weights)
+        for _ in range(100):
+            location, scatter = moments(x, weights * pull)
+            squares = squared_distances(x, location, scatter + floor)
+            previous, pull = pull, 1 / (1 + squares)
+            if np.abs(pull / previous - 1).max() < 1e-3:
+                break
+        return location, (scatter + floor) * weighted_median(squares, weights) / chdtri(p, 0.5)
+
+    def pull(self, squares: Array, p: int) -> Array:
+        return (p + 3) / (1 + squares)
 
 
 @dataclass(frozen=True)
@@ -113,7 +139,7 @@ class MCD(Scatter):
         return location, (scatter + floor) * 0.975 / chdtr(p + 2, cutoff)
 
 
-NAMES = {"classical": Classical, "robust": Robust, "mcd": MCD}
+NAMES = {"classical": Classical, "robust": Robust, "t": StudentT, "mcd": MCD}
 
 
 def moments(x: Array, weights: Array) -> tuple[Array, Array]:
@@ -168,6 +194,12 @@ def weighted_median(values: Array, weights: Array) -> float:
     order = np.argsort(values)
     below = np.cumsum(weights[order])
     return float(np.interp(below[-1] / 2, below - weights[order] / 2, values[order]))
+
+
+def _floor(x: Array, weights: Array) -> Array:
+    """Return a trace of every row's scatter, since most rows may lie on a hyperplane."""
+    pull = weights / (x.shape[1] + np.einsum("ij,ij->i", x, x))
+    return (x.T * pull) @ x * (1e-6 / weights.sum())
 
 
 def _taper(squares: Array, p: int) -> Array:

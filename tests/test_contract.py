@@ -86,6 +86,7 @@ def test_auto_influence_is_close_to_exact(model, frame):
     results = model.from_formula(FORMULA, frame).fit(1)
     auto, exact = results.get_influence(), results.get_influence("exact")
     assert auto.sif.corr(exact.sif, "spearman") > 0.9
+    assert results.get_influence("approx").sif.corr(exact.sif, "spearman") > 0.8
     assert auto.sif.idxmin() == exact.sif.idxmin()
     assert_allclose(auto.sif[auto.refitted], exact.sif[auto.refitted])
 

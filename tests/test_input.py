@@ -276,6 +276,12 @@ def test_bad_formulas(formula, words, frame):
         design(formula, frame.rename(columns={"d": "height"}))
 
 
+@pytest.mark.parametrize("term", ["center(a)", "bs(a, 4)"])
+def test_an_infinity_under_a_stateful_transform(term, frame):
+    with pytest.raises(DataError, match="'a' is infinite"):
+        design(f"y ~ {term} + b", frame.assign(a=frame.a.where(frame.a < 2, np.inf)))
+
+
 def test_missing_can_be_an_error(frame):
     with pytest.raises(DataError, match="'b' is missing"):
         design("y ~ a + b", frame.assign(b=frame.b.iloc[1:]), missing="raise")

@@ -141,7 +141,7 @@ def test_classes_and_labels_are_their_own_slices(frame):
     assert_allclose(by_label.fit(1).eigenvalues, expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("scatter", ["robust", "mcd"])
+@pytest.mark.parametrize("scatter", ["t", "robust", "mcd"])
 @pytest.mark.parametrize("robust", [rdr.WIRE, rdr.SIME])
 def test_cauchy_predictors_halve_sirs_distance(robust, scatter):
     distances = []
@@ -185,3 +185,10 @@ def test_robust_scatter_is_consistent_and_ignores_a_cluster(scatter):
     location, matrix = scatter.estimate(x, np.ones(len(x)))
     assert_allclose(location, 0, atol=0.04)
     assert_allclose(matrix, np.eye(3), atol=0.12)
+
+
+def test_student_t_scatter_finds_the_shape_of_cauchy_data():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(20_000, 3)) * [1, 2, 3] / np.abs(rng.normal(size=(20_000, 1)))
+    matrix = rdr.scatter.StudentT().estimate(x, np.ones(len(x)))[1]
+    assert_allclose(matrix / matrix[0, 0], np.diag([1, 4, 9]), rtol=0.05, atol=0.1)

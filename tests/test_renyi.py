@@ -163,6 +163,14 @@ def test_cross_validated_bandwidth_narrows_for_a_sharp_link():
     assert np.ptp(list(index.values())) < 1e-12
 
 
+@pytest.mark.parametrize("variant", ["refined", "published"])
+@pytest.mark.parametrize("method", ["direct", "successive"])
+def test_the_whole_space_needs_no_search(frame, variant, method):
+    results = rdr.RenyiDR.from_formula("y ~ a + b", frame, variant=variant).fit(2, method)
+    assert rdr.subspace_distance(results, np.eye(2)) < 1e-12
+    assert results.get_influence().sif.abs().max() < 1e-9
+
+
 def test_stopping_short_warns():
     model = rdr.RenyiDR.from_formula("y ~ .", make_study2(rng=0).data)
     with pytest.warns(rdr.ConvergenceWarning):

@@ -15,7 +15,7 @@ from rdr.subspace import METRICS, distance
 
 FOLDS = 5
 MOST_ROWS = 5000  # Cross-validation uses an even share of a larger sample.
-TOLL = 3.0  # What each direction must add to the summed held-out log ratio.
+TOLL = 6.0  # What each direction must add to the summed held-out log ratio.
 STEADY = 1.5  # A dimension within this factor of the steadiest counts as steady too.
 
 

@@ -20,7 +20,7 @@ class Jackknife:
         white, self.basis = estimate.white, estimate.basis
         n, self.sizes = len(white.z), np.abs(white.root).max(axis=1, keepdims=True)
         self.root = white.root / self.sizes  # So that no unit is too large or small to square.
-        self.variates, self.trust = white.z @ self.basis, white.trust
+        self.variates, self.pull = white.z @ self.basis, white.pull
         self.steps = (linear.steps - linear.steps.mean(axis=0)) * np.sqrt(1 - 1 / n)
 
         # A row that alone holds up a coefficient, as in a level of one row, fits wherever it is put
@@ -34,7 +34,7 @@ class Jackknife:
         """The p x k standard errors of the directions, in the predictors' units."""
         # Each refit also rescales its variates to unit scatter, which changes the lengths.
         n = len(self.variates)
-        stretches = np.einsum("i,ik,il->ikl", self.trust / (2 * n), self.variates, self.variates)
+        stretches = np.einsum("i,ik,il->ikl", self.pull / (2 * n), self.variates, self.variates)
         changes = self.root @ (self.steps + self.basis @ (stretches - stretches.mean(axis=0)))
         lonely = ((self.lonely @ self.root.T) ** 2).sum(axis=0)
         variances = np.einsum("ipk,ipk->pk", changes, changes) + lonely[:, None]

@@ -65,10 +65,10 @@ def leave_one_out(
     estimator: Estimator, estimate: Estimate, linear: Linearization, method: str, runner: Runner
 ) -> LeaveOneOut:
     """Drop each row in turn, by refitting or by its Newton step."""
-    n, basis = len(linear.steps), estimate.basis
+    n, basis, steps = len(linear.steps), estimate.basis, linear.steps + linear.jumps
     # A step is orthogonal to the basis, so this is the orthonormal basis nearest to their sum.
-    stretches, axes = np.linalg.eigh(linear.steps.mT @ linear.steps)
-    bases = (basis + linear.steps) @ (axes / np.sqrt(1 + np.abs(stretches))[:, None] @ axes.mT)
+    stretches, axes = np.linalg.eigh(steps.mT @ steps)
+    bases = (basis + steps) @ (axes / np.sqrt(1 + np.abs(stretches))[:, None] @ axes.mT)
     refitted = np.zeros(n, bool)
 
     def refit(rows: Array) -> None:

@@ -96,6 +96,9 @@ class Linearization:
         The square of each step, in standard errors. Only a short step can be trusted.
     inverses, moves : tuple of ndarray
         For each summit, the inverse of minus the Hessian, and each row's step in all coordinates.
+    jumps : ndarray
+        What dropping each row adds to `steps` by moving others between slices. It is no part of
+        the sampling variance.
     """
 
     slopes: Array
@@ -103,6 +106,7 @@ class Linearization:
     strain: Array
     inverses: tuple[Array, ...] = ()
     moves: tuple[Array, ...] = ()
+    jumps: Array | float = 0.0
 
     def hint(self, row: int | None = None) -> Hint:
         """Return what helps a refit that drops `row`, or that changes the counts very little."""

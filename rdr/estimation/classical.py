@@ -1,14 +1,15 @@
 """SIR, SAVE, pHd and directional regression, with the conventions of R's dr."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
 
 from rdr._typing import Array
+from rdr.estimation.base import Estimate, Linearization
 from rdr.estimation.sample import Whitened, standardize
-from rdr.estimation.slicing import Slices
+from rdr.estimation.slicing import Slices, slice_labels
 from rdr.estimation.spectral import Candidate, Change, Pair, SpectralEstimator
 from rdr.scatter import Classical, Scatter
 
@@ -23,6 +24,20 @@ class SlicedEstimator(SpectralEstimator):
     def slices(self, white: Whitened) -> Slices:
         """Return the slices of some data."""
         return Slices(white.sample, white.counts, self.nslices)
+
+    def linearize(self, estimate: Estimate) -> Linearization:
+        """Add the jump from cutting the slices anew, which is alike for all rows of a slice."""
+        white, slices = estimate.white, self.slices(estimate.white)
+        jumps = np.zeros((len(slices.sizes), *estimate.basis.shape))
+        for jump, rows in zip(jumps, slices.rows(), strict=True):
+            counts = white.counts.copy()
+            counts[rows[np.argsort(white.sample.y[rows])[len(rows) // 2]]] = 0
+            labels = slice_labels(white.sample, counts, self.nslices)
+            if (labels != slices.labels)[counts > 0].any():
+                recut = replace(white, sample=replace(white.sample, groups=labels))
+                jump += estimate.express(self.search(recut, estimate.ndim)) - estimate.basis
+        jumps -= estimate.basis @ (estimate.basis.T @ jumps)
+        return replace(super().linearize(estimate), jumps=jumps[slices.labels])
 
 
 class CenterEstimator(SlicedEstimator):
@@ -40,7 +55,7 @@ def between(slices: Slices, centers: Array) -> Array:
 def change_between(white: Whitened, slices: Slices, centers: Array, pulls: Array) -> Change:
     """Return the change in `between`, given each row's influence on its slice's center."""
     own, matrix = centers[slices.labels], between(slices, centers)
-    stretch = white.z * white.trust[:, None] / -2
+    stretch = white.z * white.pull[:, None] / -2
     return Change([(pulls + own / 2, own), (stretch, white.z @ matrix)])
 
 

@@ -112,7 +112,7 @@ class OrderedGuide(Guide):
         flat_ramps = ramps.reshape(len(ramps), -1)
         ends = ((steepness @ flat_ramps).reshape(2, -1) - location) * sharpness
         tails = ndtr(np.copysign(1, -ends[0] - ends[1]) * ends)  # The nearer tail keeps its digits.
-        probability = np.abs(tails[1] - tails[0]) + 1e-200
+        probability = np.abs(tails[1] - tails[0]) + 1e-60
         by_end = np.exp(-0.5 * ends**2) * (_SIDES / (2 * np.pi) ** 0.5) / probability
 
         def to_surfaces(of_ends: Array) -> Array:

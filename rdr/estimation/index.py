@@ -148,7 +148,7 @@ class Index:
         )
         by_scale = evaluation.by_scale
         stretch = np.einsum("in,in->n", by_scale @ points, points) - by_scale.trace()
-        return weights * by_weight - self.white.trust[self.rows] * stretch / (2 * len(stretch))
+        return weights * by_weight - self.white.pull[self.rows] * stretch / (2 * len(stretch))
 
     def levers(self, point: Point, evaluation: Evaluation) -> Array:
         """Return every ring's `Ring.levers`."""

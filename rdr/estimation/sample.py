@@ -89,7 +89,7 @@ class Sample:
         n, p = x.shape
         center, root = np.zeros(p), np.zeros((p, p))
         found: tuple[Array, Array] = center[:0], root[:0, :0]
-        weights, q = np.ones(n), int(smooth.sum())
+        weights, pull, q = np.ones(n), np.ones(n), int(smooth.sum())
         if q:
             columns = x if q == p else x[:, smooth]
             found = (
@@ -101,18 +101,20 @@ class Sample:
             root[smooth, :q] = inverse_root(np.atleast_2d(matrix))
         z = (x - center) @ root
         if q and scatter.robust:
-            weights = trust(np.einsum("ij,ij->i", z, z), q)
+            squares = np.einsum("ij,ij->i", z, z)
+            weights, pull = trust(squares, q), scatter.pull(squares, q)
         if q < p:
-            # The discrete columns are whitened by least squares on the trusted rows.
-            weights = weights * (GROSS / np.maximum(np.abs(x[:, ~smooth]).max(axis=1), GROSS)) ** 4
-            mean, joint = moments(np.hstack([z[:, :q], x[:, ~smooth]]), counts * weights)
+            # The discrete columns are whitened by least squares with the same weights.
+            sound = (GROSS / np.maximum(np.abs(x[:, ~smooth]).max(axis=1), GROSS)) ** 4
+            weights, pull = weights * sound, pull * sound
+            mean, joint = moments(np.hstack([z[:, :q], x[:, ~smooth]]), counts * pull)
             rest = inverse_root(joint)[:, q:]
             root[:, q:] = root[:, :q] @ rest[:q]
             root[~smooth, q:] = rest[q:]
             center[~smooth] = mean[q:]
             z = (x - center) @ root
         center, root = units.center + center * units.scale, root / units.scale[:, None]
-        return Whitened(self, z, center, root, counts, weights, found)
+        return Whitened(self, z, center, root, counts, weights, pull, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +137,8 @@ class Whitened:
         How many times each row counts: 1 in a fit, 0 if left out, more in a bootstrap.
     trust : ndarray
         A weight in (0, 1] from each row's robust distance; 1 under a classical scatter.
+    pull : ndarray
+        Each row's weight in the scatter.
     found : tuple of ndarray
         What the scatter returned.
     """
@@ -145,6 +149,7 @@ class Whitened:
     root: Array
     counts: Array
     trust: Array
+    pull: Array
     found: tuple[Array, Array]
 
     def to_whitened(self, params: Array) -> Array:
@@ -205,6 +210,7 @@ class Whitened:
             z=self.z[rows],
             counts=self.counts[rows],
             trust=self.trust[rows],
+            pull=self.pull[rows],
         )
 
 

@@ -48,9 +48,8 @@ def ascend(
     free, frozen = (slice(point.nturns, None), here.kernel_ratio) if fixed else (slice(None), None)
     step = np.zeros(len(here.gradient))
     for iteration in range(maxiter + 1):
-        if here.curvature.size:
+        if inverse is None or here.curvature.size:
             inverse = _invert(here.curvature[free, free])
-        assert inverse is not None
         gradient = here.gradient[free]
         step[free] = inverse @ gradient
         promise = float(step[free] @ gradient)

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, Delaunay, KDTree
 
 from rdr._typing import Array
 from rdr.estimation.sample import FARTHEST, Whitened
@@ -88,10 +88,10 @@ class Smoother:
         return self.unit * quantiles
 
     def surface(self) -> tuple[Array, Array]:
-        """Return a grid over two variates and the fit on it, NaN where no row is near."""
-        grid = np.array(np.meshgrid(*np.linspace(self.points.min(0), self.points.max(0), 120).T))
+        """Return a grid over two variates and the fit on it, NaN outside their hull."""
+        grid = np.array(np.meshgrid(*np.linspace(self.points.min(0), self.points.max(0), 200).T))
         places = grid.reshape(2, -1).T
-        near = self.tree.query(places)[0] < 0.6
+        near = Delaunay(self.points[ConvexHull(self.points).vertices]).find_simplex(places) >= 0
         return grid, np.where(near, self.predict(places), np.nan).reshape(grid.shape[1:])
 
     @cached_property
@@ -103,21 +103,23 @@ class Smoother:
         return np.zeros((len(variates), 1)) if self.flat else np.clip(variates, -FARTHEST, FARTHEST)
 
     def _choose(self) -> int:
-        """Return the neighbourhood size with the least absolute error, or Brier score."""
+        """Return the widest neighbourhood whose error is within half an SE of the least."""
         n, k = self.points.shape
-        judges = min(n, JUDGES)
-        losses: dict[int, float] = {}
-        size = min(max(4 * (k + 1), n**0.5), n - 1, WIDEST)
-        while len(losses) < 3 or min(losses, key=losses.__getitem__) in list(losses)[-2:]:
-            guesses = self._fit(judges, int(size), own=False)[0][:, 0]
-            errors = np.abs(self.targets[:judges] - guesses)
-            if not losses:
+        judges, widest = min(n, JUDGES), min(n - 1, WIDEST)
+        sizes, losses = [min(int(max(4 * (k + 1), n**0.5)), widest)], np.empty((0, judges))
+        while True:
+            errors = np.abs(
+                self.targets[:judges] - self._fit(judges, sizes[-1], own=False)[0][:, 0]
+            )
+            if len(sizes) == 1:
                 cap = np.quantile(errors, 0.95) + self.floor  # Gross outliers do not get a vote.
-            losses[int(size)] = (errors**2 if self.categorical else np.minimum(errors, cap)).sum()
-            if size >= min(n - 1, WIDEST):
-                break
-            size = min(size * 1.6, n - 1, WIDEST)
-        return min(losses, key=losses.__getitem__)
+            loss = errors**2 if self.categorical else np.minimum(errors, cap)
+            losses = np.vstack([losses, loss.sum(axis=1)])
+            excess = losses - losses[losses.sum(axis=1).argmin()]
+            best = np.flatnonzero(excess.mean(axis=1) <= excess.std(axis=1) / (2 * judges**0.5))[-1]
+            if sizes[-1] == widest or best < len(sizes) - 2:
+                return int(sizes[best])
+            sizes.append(min(int(1.6 * sizes[-1]), widest))
 
     def _fit(self, nrows: int, size: int, own: bool) -> tuple[Array, Array]:
         """Return the planes at the first `nrows` rows, and the radii of their neighbourhoods."""

@@ -95,7 +95,7 @@ class SpectralEstimator(Estimator):
             turns += (outside.T @ change.by_slice @ inside)[change.labels]
         gaps = values[:k] - values[k:, None]
         turns /= np.copysign(np.maximum(np.abs(gaps), 1e-12), gaps)
-        turns -= across(white.z * white.trust[:, None], white.z) / 2  # Back out of the whitening.
+        turns -= across(white.z * white.pull[:, None], white.z) / 2  # Back out of the whitening.
         turns -= turns.mean(axis=0)
         slopes = outside @ (turns / n) @ (inside.T @ estimate.basis)
 

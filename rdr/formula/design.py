@@ -88,6 +88,12 @@ class Design:
         self.rows = _complete(absent, np.arange(len(source.index)), missing)
         x, y = self._evaluate(columns)
         if np.isnan(y).any() or np.isnan(x).any():
+            # One infinity would make center() or a spline undefined in every row.
+            for name, column in zip(formula.columns, source.columns, strict=True):
+                if column.dtype == float:
+                    check_finite(
+                        column.to_numpy()[self.rows, None], [name], source.index[self.rows]
+                    )
             absent = list(zip([self.response, *self.names], np.isnan([y, *x.T]), strict=True))
             # Learn again without the rows that a transform left undefined: a level may go too.
             self.rows = _complete(absent, self.rows, missing)
@@ -101,6 +107,9 @@ class Design:
         check_response(self.sample, self.response)
         check_size(len(y), self.terms)
         check_rank(self.sample, self.names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Design, (self.source,)  # What patsy has learnt cannot be pickled.
 
     @property
     def ndropped(self) -> int:

@@ -82,7 +82,10 @@ class Factor(patsy.EvalFactor):
             used = [match[0] for match in STAND_IN.finditer(self.code)]
             text = [name for name in used if data[name].dtype == object]
             hint = f" {text[0]!r} holds text: if it should not, use pd.to_numeric." if text else ""
-            message = f"{self.code!r} cannot be evaluated: {error.__cause__}.{hint}"
+            reason = f"{error.__cause__}.{hint}"
+            if "outermost knots" in reason:
+                reason = "a value is outside the fitted range. Give bs() wider bounds, or use cr()."
+            message = f"{self.code!r} cannot be evaluated: {reason}"
             raise DataError(self.formula.spell(message)) from error
 
 

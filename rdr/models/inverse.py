@@ -49,8 +49,8 @@ class Sliced(InverseRegression):
         See `DimensionReduction`.
     slices : int or array_like, optional
         A number of slices, or one label for each row. Ties are never split, so there may be
-        fewer. A categorical response is its own slicing. The default is 10, or 5 for `SAVE` and
-        `DR`, and less in a small sample.
+        fewer. A categorical response is its own slicing. The default is 10, or 6 for `SIME` and
+        5 for `SAVE` and `DR`, and less in a small sample.
     """
 
     per_row = ("slices",)
@@ -125,7 +125,7 @@ class Resistant(Sliced):
     ----------
     endog, exog, slices, missing
         See `Sliced`.
-    scatter : Scatter or {"robust", "mcd", "classical"}
+    scatter : Scatter or {"t", "robust", "mcd", "classical"}
         The location and scatter that whiten the predictors.
     """
 
@@ -135,7 +135,7 @@ class Resistant(Sliced):
         exog: Any,
         *,
         slices: Any = None,
-        scatter: scatters.Scatter | str = "robust",
+        scatter: scatters.Scatter | str = "t",
         missing: str = "drop",
     ) -> None:
         self.scatter = resolve("scatter", scatter, scatters.Scatter, scatters.NAMES)
@@ -152,6 +152,7 @@ class SIME(Resistant):
 
     title = "Sliced Inverse Median Estimation"
     estimator_class = resistant.SIMEEstimator
+    usual_slices = 6
 
 
 class WIRE(Resistant):
@@ -177,7 +178,7 @@ class WIRE(Resistant):
         *,
         weight: resistant.Weight | str = "balanced",
         slices: Any = None,
-        scatter: scatters.Scatter | str = "robust",
+        scatter: scatters.Scatter | str = "t",
         missing: str = "drop",
     ) -> None:
         if not callable(weight):

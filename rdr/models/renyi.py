@@ -127,7 +127,7 @@ class RenyiDR(DimensionReduction):
         The kernel of the density estimates.
     bandwidth : Bandwidth, float or {"silverman", "scott", "cv"}
         A number is a fixed bandwidth, in spreads.
-    scatter : Scatter or {"robust", "mcd", "classical"}, optional
+    scatter : Scatter or {"robust", "t", "mcd", "classical"}, optional
         The default is robust for the refined variant and classical for the published one.
     variant : {"refined", "published"}
         "published" is the paper's estimator to the letter. "refined" estimates the same subspace

@@ -32,6 +32,7 @@ def surface(
     if grid is not None:
         levels = np.linspace(low, high, 13)
         ax.contourf(*grid, fitted, levels, alpha=0.45, extend="both", **colours)
+        ax.use_sticky_edges = False
     edge: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3 * (len(y) < 3000), "alpha": 1}
     points = dots(ax, variates[:, 0], variates[:, 1], c=y.to_numpy(), **colours, **edge)
     figure(ax).colorbar(points, ax=ax, extend="both").set_label(str(y.name), parse_math=False)
