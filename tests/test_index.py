@@ -10,6 +10,7 @@ from rdr import bandwidths, divergences, kernels
 from rdr.estimation.index import Index
 from rdr.estimation.parts import Parts
 from rdr.estimation.sample import Sample
+from rdr.estimation.whitening import whiten
 from rdr.subspace import complete
 
 
@@ -93,7 +94,7 @@ RESPONSES = {
 
 def index_at_a_point(parts, response, counts=None):
     x, y, rng = draw(80)
-    white = Sample(x, *RESPONSES[response](y)).whiten(rdr.scatter.Classical(), counts)
+    white = whiten(Sample(x, *RESPONSES[response](y)), rdr.scatter.Classical(), counts)
     basis = np.linalg.qr(rng.normal(size=(4, 2)))[0]
     index = Index(white, parts, parts.rings(white), basis)
     point = index.start(complete(basis))

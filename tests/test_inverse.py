@@ -171,7 +171,7 @@ def test_first_order_influence_is_the_derivative_in_a_rows_count(make):
     y = np.digitize(x[:, 0] + x[:, 1] ** 2 + 0.3 * rng.normal(size=2000), [0, 1, 2])
     results = make(y, x).fit(2)
     estimator, estimate = results.estimator, results.estimate
-    slopes = estimator.linearize(estimate).slopes
+    slopes = -estimator.linearize(estimate).steps * (1 - estimate.white.leverage)[:, None, None]
     for row in range(5):
         change = estimator.refit(estimate, 1 + 0.01 * (np.arange(2000) == row)) - estimate.basis
         assert np.linalg.norm(change / 0.01 - slopes[row]) < 0.01 * np.linalg.norm(slopes[row])

@@ -198,6 +198,13 @@ def test_large_samples_switch_to_blocks_and_stay_accurate():
     assert rdr.subspace_distance(blocked, fit(shuffled)) < 1e-7
 
 
+def test_a_rare_class_in_a_large_sample_is_seen():
+    x = np.random.default_rng(0).normal(size=(40_000, 5))
+    results = rdr.RenyiDR(x[:, 0] + x[:, 1] + x[:, 4] > 5.3, x[:, :4]).fit()
+    assert results.ndim == 1
+    assert rdr.subspace_distance(results, [1, 1, 0, 0]) < 0.2
+
+
 def test_threads_give_the_same_large_fit():
     draw = make_study1(25_000, rng=0)
     model = rdr.RenyiDR.from_formula("y ~ .", draw.data)

@@ -9,7 +9,7 @@ from rdr._typing import Array
 from rdr.diagnostics.influence import leave_one_out
 from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate, Estimator
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened
 
 
 def compare_influence(

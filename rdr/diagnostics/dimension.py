@@ -10,7 +10,7 @@ from rdr.diagnostics.influence import leave_one_out
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimation.base import Estimate, Estimator
 from rdr.estimation.density import fit_density
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened, whiten
 from rdr.subspace import METRICS, distance
 
 FOLDS = 5
@@ -96,7 +96,7 @@ def _resample(estimator: Estimator, estimates: list[Estimate], seed: int) -> Arr
     n = len(white.z)
     drawn = white.order[np.random.default_rng(seed).integers(n, size=n)]
     # A row drawn twice is counted twice, not copied: a copy would be its own nearest neighbour.
-    again = white.sample.whiten(estimator.scatter, np.bincount(drawn, minlength=n).astype(float))
+    again = whiten(white.sample, estimator.scatter, np.bincount(drawn, minlength=n).astype(float))
     bases = [(e.basis, e.express(estimator.resume(e, again))) for e in estimates]
     return np.array([[distance(*pair, metric) for metric in METRICS] for pair in bases])
 

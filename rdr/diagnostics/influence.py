@@ -10,6 +10,7 @@ from rdr.diagnostics.work import Runner, check_work
 from rdr.estimation.base import Estimate, Estimator, Hint, Linearization
 from rdr.estimation.sample import Sample
 from rdr.estimation.smoother import Smoother
+from rdr.estimation.whitening import whiten
 from rdr.exceptions import LimitError
 from rdr.scatter import Robust, trust
 from rdr.subspace import distance
@@ -116,12 +117,12 @@ def influence_at(
     sample = Sample(np.vstack([old.x, x]), np.append(old.y, y), old.categorical, groups, 1)
     counts = np.append(np.ones(n), mass)
     near = estimator.resume(
-        replace(estimate, white=sample.whiten(estimator.scatter, np.append(np.ones(n), 0))),
-        sample.whiten(estimator.scatter, counts),
+        replace(estimate, white=whiten(sample, estimator.scatter, np.append(np.ones(n), 0))),
+        whiten(sample, estimator.scatter, counts),
         linear.hint(),
     )
     counts = np.append(np.ones(n), 2 * mass)
-    far = estimator.resume(near, sample.whiten(estimator.scatter, counts), linear.hint())
+    far = estimator.resume(near, whiten(sample, estimator.scatter, counts), linear.hint())
     return (estimate.express(far) - estimate.express(near)) * n / mass
 
 
@@ -133,7 +134,7 @@ def outlyingness(estimator: Estimator, estimate: Estimate) -> tuple[Array, Array
     largest where large ones are expected, has the right rank.
     """
     white, sample = estimate.white, estimate.white.sample
-    robust = white if estimator.scatter.robust else sample.whiten(Robust())
+    robust = white if estimator.scatter.robust else whiten(sample, Robust())
     log_ratios = estimator.log_ratios(estimate)
     surprise = np.maximum(-log_ratios, 0) - np.log(robust.trust) / 2
     if not sample.categorical:

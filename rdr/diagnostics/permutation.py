@@ -8,7 +8,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimation.base import Estimator
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened
 from rdr.subspace import complete
 
 FIRST_ROUND = 39  # Permutations after which a test stops if a quarter exceed its statistic.

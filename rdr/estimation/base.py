@@ -8,7 +8,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.estimation.density import fit_density
 from rdr.estimation.point import Point
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened, whiten
 from rdr.scatter import Scatter
 from rdr.subspace import align, orthonormal
 
@@ -88,8 +88,6 @@ class Linearization:
 
     Attributes
     ----------
-    slopes : ndarray
-        n x p x k: the derivative of the basis with respect to each row's count.
     steps : ndarray
         n x p x k: the change in the basis on dropping each row, by one Newton step.
     strain : ndarray
@@ -101,7 +99,6 @@ class Linearization:
         the sampling variance.
     """
 
-    slopes: Array
     steps: Array
     strain: Array
     inverses: tuple[Array, ...] = ()
@@ -151,7 +148,7 @@ class Estimator(ABC):
 
     def refit(self, estimate: Estimate, counts: Array, hint: Hint | None = None) -> Array:
         """Redo everything with row i counted ``counts[i]`` times, and `express` the result."""
-        white = estimate.white.sample.whiten(self.scatter, counts, estimate.white)
+        white = whiten(estimate.white.sample, self.scatter, counts, estimate.white)
         return estimate.express(self.resume(estimate, white, hint))
 
     def validate(self, estimate: Estimate, held_out: Array) -> Array:

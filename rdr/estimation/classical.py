@@ -8,9 +8,10 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.estimation.base import Estimate, Linearization
-from rdr.estimation.sample import Whitened, standardize
+from rdr.estimation.response import standardize
 from rdr.estimation.slicing import Slices, slice_labels
 from rdr.estimation.spectral import Candidate, Change, Pair, SpectralEstimator
+from rdr.estimation.whitening import Whitened
 from rdr.scatter import Classical, Scatter
 
 

@@ -3,8 +3,8 @@
 from rdr._typing import Array
 from rdr.estimation.index import Index
 from rdr.estimation.parts import Parts
-from rdr.estimation.sample import Whitened
 from rdr.estimation.search import Ascent, ascend
+from rdr.estimation.whitening import Whitened
 from rdr.subspace import complete
 
 

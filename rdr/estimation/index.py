@@ -10,8 +10,9 @@ from rdr.estimation.mixture import Mixture
 from rdr.estimation.neighbours import Neighbours
 from rdr.estimation.parts import Parts
 from rdr.estimation.point import Point
+from rdr.estimation.response import rank_edges, standardize
 from rdr.estimation.ring import Evaluation, Ring
-from rdr.estimation.sample import Whitened, rank_edges, standardize
+from rdr.estimation.whitening import Whitened
 
 SHRINKAGE = 1.0  # Imaginary neighbours of each row, in the refined kernel estimate.
 KEPT_PAIRS = 10**7  # Up to here, the response's kernel is kept between evaluations.

@@ -9,8 +9,8 @@ from rdr.estimation.point import Point
 NUDGE = 3e-4  # In standard errors, roughly.
 
 
-def newton_steps(index: Index, summit: Point) -> tuple[Array, Array, Array, Array]:
-    """Return each row's slope and step in the summit's coordinates, its strain, and an inverse.
+def newton_steps(index: Index, summit: Point) -> tuple[Array, Array, Array]:
+    """Return each row's step in the summit's coordinates, its strain, and the inverse Hessian.
 
     Nudging each coordinate gives a column of the Hessian and, from the change in every row's
     share, that coordinate of every row's pull on the gradient. So a row's part as a neighbour of
@@ -47,4 +47,4 @@ def newton_steps(index: Index, summit: Point) -> tuple[Array, Array, Array, Arra
     # Cook's distance for the subspace, and all of 1 for a row that alone holds up a coefficient.
     scaled = np.linalg.solve(np.linalg.cholesky(inverse[:turns, :turns]), steps[:, :turns].T)
     strain = np.einsum("ij,ij->j", scaled, scaled) + (leverage > 0.6)
-    return pulls.T @ axes.T, steps, strain, inverse
+    return steps, strain, inverse

@@ -7,7 +7,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.bandwidths import Bandwidth, Silverman
 from rdr.divergences import Divergence, Renyi
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened
 from rdr.kernels import Gaussian, Kernel
 
 EXACT_ROWS = 1000  # Up to here, the refined index pairs every row with every other, ...

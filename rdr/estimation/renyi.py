@@ -11,9 +11,9 @@ from rdr.estimation.density import fit_density, tolerance
 from rdr.estimation.index import Index
 from rdr.estimation.newton import newton_steps
 from rdr.estimation.parts import Parts
-from rdr.estimation.sample import Whitened
 from rdr.estimation.search import Ascent, ascend
 from rdr.estimation.starts import candidates, in_order
+from rdr.estimation.whitening import Whitened
 from rdr.scatter import Scatter
 from rdr.subspace import complete, distance, orthonormal
 
@@ -86,25 +86,24 @@ class RenyiEstimator(Estimator):
     def linearize(self, estimate: Estimate) -> Linearization:
         white, basis = estimate.white, estimate.basis
         rings = self.parts.rings(white)
-        slopes, steps = np.zeros((2, len(white.z), *basis.shape))
+        steps = np.zeros((len(white.z), *basis.shape))
         strain, inverses, moves = np.zeros(len(white.z)), [], []
         for space, summit in zip(_spaces(estimate), estimate.summits, strict=True):
             view = replace(white, z=white.z @ space)
             index = Index(view, self.parts, rings, summit.basis)
             *by_row, inverse = newton_steps(index, summit)
-            pulled, dropped, stage_strain = (values[np.argsort(index.rows)] for values in by_row)
+            dropped, stage_strain = (values[np.argsort(index.rows)] for values in by_row)
             if not self.parts.refined:  # With no guide to give a row's curvature, go by its place.
                 dropped /= (1 - white.leverage)[:, None]
             # Turns become changes of the reported basis, less any that stay within its span.
             left = space @ summit.frame[:, summit.ndim :]
             left -= basis @ (basis.T @ left)
             right = (space @ summit.basis).T @ basis
-            for total, values in (slopes, pulled), (steps, dropped):
-                total += (values[:, : summit.nturns] @ np.kron(left.T, right)).reshape(total.shape)
+            steps += (dropped[:, : summit.nturns] @ np.kron(left.T, right)).reshape(steps.shape)
             strain = np.maximum(strain, stage_strain)
             inverses.append(inverse)
             moves.append(dropped * (stage_strain < 1)[:, None])
-        return Linearization(slopes, steps, strain, tuple(inverses), tuple(moves))
+        return Linearization(steps, strain, tuple(inverses), tuple(moves))
 
     def evidence(self, white: Whitened, ndim: int) -> float:
         """Return the gain in the summed index from one more direction."""
@@ -185,12 +184,13 @@ class RenyiEstimator(Estimator):
             heats = [ascend(index, point, 0.5, min(self.maxiter, 8)) for point in points]
             point = max(heats, key=lambda heat: heat.evaluation.value).point
         while count < len(rings):
+            # The sampling error of these rows alone dwarfs a loose tolerance.
             point = ascend(index, point, 1e-3 * len(index.rows) ** 0.8, min(self.maxiter, 15)).point
             count = len(rings) if 30 * count > len(rings) else 8 * count
             index = Index(white, self.parts, rings[:count], point.basis)
         tol = self.tol or tolerance(len(white.z))
         top = ascend(index, point, tol, self.maxiter)
-        for _ in range(3):
+        for _ in range(3):  # A data-driven bandwidth is chosen again at the summit.
             if not index.retune(top.point.basis):
                 break
             top = ascend(index, top.point, tol, self.maxiter)

@@ -7,8 +7,8 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.estimation.classical import CenterEstimator, between, change_between
-from rdr.estimation.sample import Whitened
 from rdr.estimation.spectral import Candidate, Change
+from rdr.estimation.whitening import Whitened
 
 Weight = Callable[[Array], Array]
 

@@ -21,7 +21,6 @@ class Ascent:
     point: Point
     evaluation: Evaluation
     converged: bool
-    iterations: int
 
 
 def ascend(
@@ -67,7 +66,7 @@ def ascend(
             if gain > 1e-4 * promise:
                 break
             if promise < tol:  # A kink or rounding: no step along this line gains as much as tol.
-                return Ascent(point, here, bool(np.isfinite(gain)), iteration)
+                return Ascent(point, here, bool(np.isfinite(gain)))
             shrink = max(promise / (2 * (promise - gain)), 0.1) if np.isfinite(gain) else 0.1
             step *= shrink
             promise *= shrink
@@ -77,7 +76,7 @@ def ascend(
     converged = bool(promise < 2 * tol)
     if converged and promise < 0.03:
         point = point.moved(step)  # So short a step is safe to take unseen.
-    return Ascent(point, here, converged, iteration)
+    return Ascent(point, here, converged)
 
 
 def _invert(curvature: Array) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial import ConvexHull, Delaunay, KDTree
 
 from rdr._typing import Array
-from rdr.estimation.sample import FARTHEST, Whitened
+from rdr.estimation.sample import FARTHEST
+from rdr.estimation.whitening import Whitened
 
 ANCHORS = 2000  # The most rows at which a plane is fitted.
 JUDGES = 600  # The most rows on which a neighbourhood size is judged.

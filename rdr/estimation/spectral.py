@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from rdr._typing import Array
 from rdr.estimation.base import Estimate, Estimator, Linearization
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened
 
 Pair = tuple[Array, Array]
 
@@ -101,4 +101,4 @@ class SpectralEstimator(Estimator):
 
         steps = -slopes / (1 - white.leverage)[:, None, None]
         squares = np.einsum("ipk,ipk->i", steps, steps)
-        return Linearization(slopes, steps, squares * turns[0].size / (squares.sum() or 1))
+        return Linearization(steps, squares * turns[0].size / (squares.sum() or 1))

@@ -4,7 +4,8 @@ import numpy as np
 
 from rdr._compiled import gaussian
 from rdr._typing import Array
-from rdr.estimation.sample import Whitened, mid_ranks
+from rdr.estimation.response import mid_ranks
+from rdr.estimation.whitening import Whitened
 
 ANCHORS = 75  # Rows at which gradients are taken.
 WAVES = np.arange(1, 5)

@@ -16,7 +16,7 @@ from rdr.diagnostics.dimension import FOLDS, cross_validate
 from rdr.diagnostics.permutation import first_accepted
 from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate, Estimator
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened, whiten
 from rdr.exceptions import ConvergenceWarning
 from rdr.formula import sources
 from rdr.formula.design import Design, Source
@@ -112,7 +112,7 @@ class DimensionReduction(Model, ABC):
         n_jobs = runner.n_jobs if self.sample.nobs > THREADED_ROWS else 1
         with single_blas_thread():
             with threads(n_jobs):
-                white, chosen_by = self.sample.whiten(estimator.scatter), None
+                white, chosen_by = whiten(self.sample, estimator.scatter), None
             if ndim is None:
                 ndim, chosen_by = self._choose(estimator, white, runner)
             else:

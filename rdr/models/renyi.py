@@ -19,7 +19,7 @@ from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate
 from rdr.estimation.parts import Parts
 from rdr.estimation.renyi import RenyiEstimator
-from rdr.estimation.sample import Whitened
+from rdr.estimation.whitening import Whitened, whiten
 from rdr.exceptions import LimitError
 from rdr.formula.tables import along
 from rdr.models.alpha import AlphaSelection
@@ -270,7 +270,7 @@ class RenyiDR(DimensionReduction):
         maximised over the coefficients of the density ratio, net of their prior's penalty.
         """
         with single_blas_thread():
-            white = self.sample.whiten(self.scatter)
+            white = whiten(self.sample, self.scatter)
             basis = independent("params", white.to_whitened(self._basis("params", params)))
             return self.estimator.objective(white, basis)
 

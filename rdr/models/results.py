@@ -18,6 +18,7 @@ from rdr.diagnostics.permutation import first_accepted, permutation_tests
 from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate, Estimator, Linearization
 from rdr.estimation.point import Point
+from rdr.estimation.whitening import whiten
 from rdr.formula.tables import no_such
 from rdr.models.influence import Influence
 from rdr.models.outcomes import DimensionSelection, DimensionTests, TestResults
@@ -303,7 +304,7 @@ class DimensionReductionResults(Reduction):
         """Return the result that `_record` described."""
         model = record["model"]["class"]._restore(record["model"])
         with single_blas_thread():
-            white = model.sample.whiten(model.estimator.scatter)
+            white = whiten(model.sample, model.estimator.scatter)
         summits = tuple(Point(*summit) for summit in record["summits"])
         fields = {name: record[name] for name in ("basis", "value", "converged", "eigenvalues")}
         estimate = Estimate(white, summits=summits, **fields)
