@@ -37,7 +37,14 @@ FORMAT, VERSION = "rdr-results", 1
 def to_bytes(record: Any) -> bytes:
     """Return the contents of the file that holds `record`."""
     writer, buffer = _Writer(), io.BytesIO()
-    document = json.dumps({"format": FORMAT, "version": VERSION, "record": writer.write(record)})
+    plain = writer.write(record)
+    try:
+        _Reader(writer.arrays).read(plain)
+    except Exception as error:
+        raise StorageError(
+            f"The result cannot be saved, since it would not load: {error}"
+        ) from error
+    document = json.dumps({"format": FORMAT, "version": VERSION, "record": plain})
     np.savez(buffer, document=np.frombuffer(document.encode(), np.uint8), **writer.arrays)  # type: ignore[arg-type]
     return buffer.getvalue()
 
@@ -113,6 +120,11 @@ def _reference(value: Any) -> str:
     )
 
 
+def _zone(zone: datetime.tzinfo | None) -> str | None:
+    """Return a time zone's name in the IANA database. Any other is kept as an offset from UTC."""
+    return getattr(zone, "key", None) or getattr(zone, "zone", None)
+
+
 class _Writer:
     """Turns values into JSON, and sets their arrays aside."""
 
@@ -135,7 +147,7 @@ class _Writer:
     def _scalar(self, value: Any) -> tuple[str, Any] | None:
         if isinstance(value, datetime.datetime | np.datetime64):
             stamp = pd.Timestamp(value)
-            return "timestamp", [stamp.isoformat(), stamp.tz and str(stamp.tz)]
+            return "timestamp", [stamp.isoformat(), _zone(stamp.tz)]
         if isinstance(value, datetime.timedelta | np.timedelta64):
             return "timedelta", pd.Timedelta(value).isoformat()
         if isinstance(value, datetime.date | datetime.time | Decimal | uuid.UUID):
@@ -167,7 +179,10 @@ class _Writer:
                 and value.dtype.name in np.sctypeDict
             ):
                 return self._container(value.to_numpy())
-            return "column", [list(value), str(value.dtype)]
+            with suppress(TypeError, NotImplementedError, KeyError, ValueError):
+                if pd.api.types.pandas_dtype(str(value.dtype)) == value.dtype:
+                    return "column", [list(value), str(value.dtype)]
+            return "objects", list(value)  # The values survive, though the dtype has no name.
         if not isinstance(value, np.ndarray):
             return None
         if value.dtype == object:

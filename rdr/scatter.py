@@ -98,7 +98,7 @@ class StudentT(Scatter):
             location, scatter = moments(x, weights * pull)
             squares = squared_distances(x, location, scatter + floor)
             previous, pull = pull, 1 / (1 + squares)
-            if np.abs(pull / previous - 1).max() < 1e-3:
+            if np.abs(pull / previous - 1).max() < 1e-5:
                 break
         return location, (scatter + floor) * weighted_median(squares, weights) / chdtri(p, 0.5)
 

@@ -189,6 +189,16 @@ def test_bad_ndim(model, frame, ndim, error):
         model.from_formula(FORMULA, frame).fit(ndim)
 
 
+def test_rounding_error_does_not_break_ties(model, frame):
+    noisy = frame.assign(
+        q=np.repeat([0.3, 0.1 + 0.2, 1, 2], [55, 55, 20, 20]),
+        g=frame.g.astype(pd.CategoricalDtype(list("wvu"))),
+    )
+    expected = model.from_formula("y ~ a + b + q + g", noisy.round(12)).fit(1)
+    results = model.from_formula("y ~ a + b + q + C(g, Poly)", noisy).fit(1)
+    assert_allclose(results.variates, expected.variates, atol=1e-4)
+
+
 def test_misspelt_keywords(model, frame):
     with pytest.raises(TypeError, match="mising"):
         model.from_formula(FORMULA, frame, mising="drop")

@@ -225,6 +225,8 @@ BAD_COLUMNS = {
     "one stray word": (lambda f: ["n/a", *f.a.iloc[1:]], "'n/a'"),
     "dates": (lambda f: DATES, "dates"),
     "zoned dates": (lambda f: DATES.tz_localize("UTC"), "dates"),
+    "Arrow dates": (lambda f: DATES.astype("timestamp[ns][pyarrow]"), "dates"),
+    "constant but for rounding": (lambda f: [0.3, 0.1 + 0.2] * 75, "constant"),
     "date objects": (lambda f: DATES.date, "dates"),
     "periods": (lambda f: DATES.to_period("M"), "dates"),
     "dates as text": (lambda f: DATES.to_period("M").to_timestamp().strftime("%d/%m/%Y"), "dates"),
@@ -248,7 +250,10 @@ def test_bad_columns_are_named(kind, frame):
 
 def test_a_declared_factor_or_a_computed_number_is_accepted(frame):
     frame = frame.assign(code=(frame.a // 1).astype(int).astype(str), day=DATES)
-    assert design("y ~ C(code) + day.dt.month", frame).shape[1] == frame.code.nunique() + 1
+    for day in DATES, DATES.to_period("D"), DATES.astype("timestamp[ns][pyarrow]"):
+        found = design("y ~ C(code) + day.dt.month", frame.assign(day=day))
+        assert found.shape[1] == frame.code.nunique() + 1
+        assert_allclose(found["day.dt.month"], DATES.month)
     assert rdr.SIR.from_formula("C(np.sign(a)) ~ b + c", frame).design.classes == [-1, 1]
 
 
@@ -345,7 +350,22 @@ class TestNewData:
         with pytest.raises(DataError, match=words):
             results.transform(change(frame))
 
-    def test_a_term_that_depends_on_other_rows_is_refused(self, frame):
-        results = rdr.SIR.from_formula("y ~ I(a - a.mean()) + b", frame).fit(1)
+    @pytest.mark.parametrize(
+        "term", ["I(a - a.mean())", "I(k > k.median())", "pd.cut(k, 3, labels=False)", "a.rank()"]
+    )
+    def test_a_term_that_depends_on_other_rows_is_refused(self, frame, term):
+        frame["k"] = np.arange(1, 151) % 3
+        results = rdr.SIR.from_formula(f"y ~ {term} + b", frame).fit(1)
         with pytest.raises(DataError, match="other rows"):
             results.transform(frame.head())
+
+    def test_columns_inside_expressions_are_read_as_in_the_fit(self, frame):
+        fitted = frame.assign(
+            g=pd.Categorical(frame.g, list("wuv"), ordered=True), k=np.arange(150) % 3
+        )
+        results = rdr.SIR.from_formula("y ~ I(g >= 'u') + I(k == 1) + b", fitted).fit(1)
+        assert_allclose(
+            results.transform(fitted.astype({"g": str, "k": "category"})), results.variates
+        )
+        with pytest.raises(DataError, match="'k' held numbers"):
+            results.transform(fitted.astype({"k": str}))

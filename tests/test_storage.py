@@ -77,6 +77,12 @@ def test_row_labels_survive(index):
     pd.testing.assert_frame_equal(again.transform(frame), results.transform(frame))
 
 
+def test_labels_of_a_dtype_with_no_name_keep_their_values():
+    index = pd.date_range("2021-03-01", periods=50, tz="dateutil/Europe/London")
+    results = rdr.SIR.from_formula("y ~ a", make_frame(50).set_axis(index)).fit(1)
+    assert list(pickle.loads(pickle.dumps(results)).variates.index) == list(index)
+
+
 def test_the_file_holds_plain_values_and_only_used_columns(tmp_path, frame):
     frame = frame.assign(secret="swordfish")
     rdr.RenyiDR.from_formula("y ~ . - secret - d", frame).fit(1).save(tmp_path / "fit")

@@ -91,6 +91,7 @@ def leave_one_out(
             errors = np.linalg.norm(stepped - bases[probes], axis=(1, 2))
             if errors.sum() > 0.2 * np.linalg.norm(bases[probes] - basis, axis=(1, 2)).sum() + 1e-9:
                 refit(np.arange(n))
+            refit(np.argsort(-np.linalg.norm(steps, axis=(1, 2)))[:PROBES])  # What users look at.
     return LeaveOneOut(bases, refitted, 1 - distance(basis, bases, "benasseni"))
 
 

@@ -9,7 +9,14 @@ from scipy.special import ndtri
 from rdr._parallel import share
 from rdr._typing import Array
 
+ROUNDING = 4e-15  # Relative differences up to this are rounding error.
 FARTHEST = 1e8  # MADs. A cell beyond this has no weight, and its square could overflow.
+
+
+def is_constant(x: Array) -> Array:
+    """Return whether each column's values are equal, but for rounding error."""
+    low, high = x.min(axis=0), x.max(axis=0)
+    return high / 2 - low / 2 <= ROUNDING * np.abs(high / 2 + low / 2) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +62,15 @@ class Sample:
         def standardize_column(j: int) -> tuple[float, float, bool]:
             ordered = np.sort(self.x[:, j])
             center = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
-            deviations = np.abs(ordered[ordered != center] - center)
-            middle = (len(deviations) - 1) // 2
-            scale = np.partition(deviations, middle)[middle] / ndtri(0.75)
+            deviations = np.sort(np.abs(ordered - center))
+            # Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as equal.
+            blur = max(ROUNDING * abs(center) / 4, 1e-6 * deviations[int(0.8 * (n - 1))])
+            deviations = deviations[deviations > blur]
+            scale = deviations[(len(deviations) - 1) // 2] / ndtri(0.75)
             with np.errstate(over="ignore"):
                 values[:, j] = np.clip((self.x[:, j] - center) / scale, -FARTHEST, FARTHEST)
             # No robust scatter survives a dummy, or any column with a third of its cells equal.
-            return center, scale, bool((ordered[third:] > ordered[:-third]).all())
+            return center, scale, bool((ordered[third:] - blur > ordered[:-third]).all())
 
         columns = share(standardize_column, range(self.x.shape[1]))
         return Units(values, *map(np.array, zip(*columns, strict=True)))

@@ -1,5 +1,6 @@
 """Whitening the predictors, and the order of the rows that follows from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from rdr.estimation.response import standardize
 from rdr.estimation.sample import Sample
 from rdr.exceptions import DataError
 from rdr.scatter import Scatter, inverse_root, moments, trust
+
+Moments = tuple[Array, Array]  # A location and a scatter.
 
 GROSS = 20.0  # Typical deviations from which a cell of a discrete column is distrusted.
 
@@ -37,7 +40,7 @@ class Whitened:
     counts: Array
     trust: Array
     pull: Array
-    found: tuple[Array, Array]
+    found: Moments
 
     def to_whitened(self, params: Array) -> Array:
         """Express directions in the predictors' units as directions in `z`."""
@@ -116,28 +119,34 @@ def whiten(
     `near` is a whitening of the same rows under similar counts.
     """
     counts = np.ones(len(sample.y)) if counts is None else counts
+
+    def estimate(x: Array, counts: Array) -> Moments:
+        return scatter.update(x, counts, *near.found) if near else scatter.estimate(x, counts)
+
     try:
-        return _whiten(sample, scatter, counts, near)
+        return _whiten(sample, scatter, counts, estimate)
     except DataError:
         # The rows left out held all of a rare level. They still set its scale.
-        return replace(_whiten(sample, scatter, np.maximum(counts, 0.5), near), counts=counts)
+        return replace(_whiten(sample, scatter, np.maximum(counts, 0.5), estimate), counts=counts)
 
 
-def _whiten(sample: Sample, scatter: Scatter, counts: Array, near: Whitened | None) -> Whitened:
+def whiten_again(sample: Sample, scatter: Scatter, found: Moments) -> Whitened:
+    """Rebuild a whitening from what its scatter returned."""
+    return _whiten(sample, scatter, np.ones(len(sample.y)), lambda *_: found)
+
+
+def _whiten(
+    sample: Sample, scatter: Scatter, counts: Array, estimate: Callable[[Array, Array], Moments]
+) -> Whitened:
     units = sample.robust_units if scatter.robust else sample.classical_units
     x, smooth = units.values, units.continuous
     n, p = x.shape
     center, root = np.zeros(p), np.zeros((p, p))
-    found: tuple[Array, Array] = center[:0], root[:0, :0]
+    found: Moments = center[:0], root[:0, :0]
     weights, pull, q = np.ones(n), np.ones(n), int(smooth.sum())
     if q:
         columns = x if q == p else x[:, smooth]
-        found = (
-            scatter.update(columns, counts, *near.found)
-            if near
-            else scatter.estimate(columns, counts)
-        )
-        center[smooth], matrix = found
+        center[smooth], matrix = found = estimate(columns, counts)
         root[smooth, :q] = inverse_root(np.atleast_2d(matrix))
     z = (x - center) @ root
     if q and scatter.robust:

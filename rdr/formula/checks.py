@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from rdr._typing import Array
-from rdr.estimation.sample import FARTHEST, Sample
+from rdr.estimation.sample import FARTHEST, Sample, is_constant
 from rdr.exceptions import DataError, LimitError
 
 MOST_COLUMNS = 1000
@@ -45,7 +45,7 @@ def check_finite(values: Array, names: Sequence[Hashable], labels: Sequence[Hash
 
 def check_response(sample: Sample, name: Hashable) -> None:
     """Refuse a response that is constant or has too many classes."""
-    if sample.y.min() == sample.y.max():
+    if is_constant(sample.y):
         raise DataError(f"The response {name!r} is constant, so there is nothing to explain.")
     if sample.categorical and sample.y.max() >= MOST_CLASSES:
         raise LimitError(
@@ -58,15 +58,18 @@ def check_rank(sample: Sample, names: Sequence[Hashable]) -> None:
     """Refuse collinear columns, and name them."""
     if relation := _first_relation(sample):
         others = ", ".join(repr(names[j]) for j in relation[:-1])
+        name = names[relation[-1]]
+        cure = "Leave one of them out."
+        if str(name).startswith(("cr(", "cc(", "te(")):
+            cure = "Give the spline constraints='center'."
         raise DataError(
-            f"The predictors are collinear: {names[relation[-1]]!r} is a linear function of "
-            f"{others}. Leave one of them out."
+            f"The predictors are collinear: {name!r} is a linear function of {others}. {cure}"
         )
 
 
 def independent_columns(x: Array) -> Array:
     """Return a mask of the columns that are neither constant nor collinear with earlier ones."""
-    kept: Array = x.min(axis=0) < x.max(axis=0)
+    kept: Array = ~is_constant(x)
     while 1 < kept.sum() < len(x) and (relation := _first_relation(Sample(x[:, kept], x[:, 0]))):
         kept[np.flatnonzero(kept)[relation[-1]]] = False
     return kept

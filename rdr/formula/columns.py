@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def plain(column: pd.Series) -> pd.Series:
         return column.astype("boolean").copy()
     if is_numeric_dtype(dtype):
         values = column.to_numpy(float, na_value=np.nan, copy=True)
-    elif dtype.kind in "mM" and not isinstance(dtype, pd.ArrowDtype):
+    elif _is_time(column):
         return column.copy()
     else:
         values = column.to_numpy(object, na_value=None, copy=True)
@@ -53,12 +54,38 @@ def plain(column: pd.Series) -> pd.Series:
     return pd.Series(values, column.index, values.dtype, column.name, copy=False)
 
 
+def conform(column: pd.Series, fitted: pd.Series, name: Hashable) -> pd.Series:
+    """Return a new plain column in the fitted one's dtype, so that code treats the two alike."""
+    if fitted.dtype == "category":
+        codes = encode(column, fitted.cat.categories.tolist(), name)
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=fitted.dtype), column.index)
+    if column.dtype == "category":
+        column = plain(column.astype(object))
+    if column.dtype == fitted.dtype or column.isna().all():
+        return column
+    if fitted.dtype == float and column.dtype == "boolean":
+        return column.astype("Float64").pipe(plain)
+    if fitted.dtype == "boolean" and column.dropna().isin([0, 1]).all():
+        return column.astype("boolean")
+    if fitted.dtype == float:
+        raise DataError(f"{name!r} held numbers in the fit. Convert it with pd.to_numeric.")
+    if not (_is_time(fitted) and _is_time(column)):
+        raise DataError(
+            f"{name!r} had the dtype {fitted.dtype} in the fit, not {column.dtype}. Convert it."
+        )
+    return column
+
+
+def _is_time(column: pd.Series) -> bool:
+    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
+
+
 def is_factor(column: pd.Series, name: Hashable, response: bool) -> bool:
     """Return whether a plain column holds levels or numbers. Refuse one that could be either."""
-    if column.dtype != object and column.dtype.kind not in "mM":
+    if column.dtype != object and not _is_time(column):
         return bool(column.dtype != float)
     present = column.dropna()
-    if infer_dtype(present) in _TIMES:
+    if _is_time(column) or infer_dtype(present) in _TIMES:
         raise DataError(
             f"{name!r} holds dates or times. Turn it into a number, such as days since the first, "
             "or leave it out."
@@ -108,7 +135,7 @@ def learn_levels(column: pd.Series, name: Hashable, order: Any = None) -> list[A
             "Merge its rare levels, or leave it out."
         )
     if order is None:
-        order = sorted(seen, key=lambda level: (isinstance(level, str), level))
+        order = sorted(seen, key=lambda v: (0, v) if isinstance(v, Real) else (1, str(v)))
     occurring = set(seen)
     # Whole numbers are named alike, whether or not a missing value made the column float.
     return [

@@ -10,10 +10,10 @@ import pandas as pd
 
 from rdr._parts import check_choice
 from rdr._typing import Array
-from rdr.estimation.sample import Sample
+from rdr.estimation.sample import Sample, is_constant
 from rdr.exceptions import DataError
 from rdr.formula.checks import check_finite, check_rank, check_response, check_size
-from rdr.formula.columns import plain
+from rdr.formula.columns import conform, plain
 from rdr.formula.syntax import Formula, stand_in
 from rdr.formula.tables import as_array, as_frame, is_table, pick
 from rdr.formula.terms import Columns, Encoder, evaluate_response
@@ -129,7 +129,7 @@ class Design:
             name, fitted = formula.columns[place], self.source.columns[place]
             if name in self.constants and not self.source.text and name not in frame.columns:
                 frame = frame.assign(**{str(name): fitted.iloc[self.rows[0]]})
-            columns[stand_in(place)] = plain(pick(frame, name))
+            columns[stand_in(place)] = conform(plain(pick(frame, name)), fitted, name)
         rows = np.flatnonzero(~np.any([column.isna() for column in columns.values()], axis=0))
         x = np.full((len(frame), len(self.names)), np.nan)
         if len(rows):
@@ -148,7 +148,7 @@ class Design:
 
     def _without_constants(self, x: Array) -> Array:
         """Set aside an intercept that the user supplied, and refuse any other constant."""
-        constant = x.min(axis=0) == x.max(axis=0)
+        constant = is_constant(x)
         self._kept, self.constants = ~constant, [self.names[j] for j in np.flatnonzero(constant)]
         if not constant.any():
             return x
@@ -168,7 +168,10 @@ class Design:
             return True
         x = self.sample.x
         columns = {stand_in(place): column for place, column in enumerate(self.source.columns)}
-        for few in np.arange(min(len(x) // 2, 50)), np.array([len(x) - 1]):
+        # Alone, a row gets one value from such a term whatever it holds, so an extreme differs.
+        coded = x[:, [j for j, name in enumerate(self.names) if "(" in str(name)]]
+        extremes = pd.unique(np.stack([coded.argmin(axis=0), coded.argmax(axis=0)], 1).ravel())
+        for few in np.arange(min(len(x) // 2, 50)), *extremes[:60, None]:
             try:
                 alone = self.encoder.matrix(_take(columns, self.rows[few]), len(few))
             except DataError:

@@ -111,7 +111,10 @@ def subset_positions(index: pd.Index, subset: Any) -> Array:
         if pd.api.types.infer_dtype(as_series(subset, "subset")) == "boolean":
             mask = along(subset, index, "subset").astype("boolean").fillna(False)
             return np.flatnonzero(mask.to_numpy(bool))
-        subset = pd.unique(as_series(subset, "subset")).tolist()
+        labels = pd.unique(as_series(subset, "subset")).tolist()
+        if len(subset) == len(index) > 2 and set(labels) <= {0, 1}:
+            raise DataError("subset holds 0s and 1s, which could be row labels. Make it boolean.")
+        subset = labels
     try:
         return pd.Series(np.arange(len(index)), index).loc[subset].to_numpy()
     except KeyError as error:

@@ -60,7 +60,8 @@ class Factor(patsy.EvalFactor):
         column = self.convert(value)
         if self.levels is None:
             return column
-        factor = pd.Categorical.from_codes(column, pd.Index(self.levels, dtype=object))
+        names = [str(v) if isinstance(v, pd.Interval) else v for v in self.levels]
+        factor = pd.Categorical.from_codes(column, pd.Index(names, dtype=object))
         return patsy.builtins.C(factor, getattr(value, "contrast", None))
 
     def convert(self, value: Any) -> Array:
@@ -73,7 +74,7 @@ class Factor(patsy.EvalFactor):
             self.learnt = True
         if self.levels is not None:
             return encode(column, self.levels, self.label)
-        return numbers(column, self.label)
+        return column.to_numpy(float, na_value=np.nan)
 
     def _eval(self, code: str, memorize_state: Any, data: Columns) -> Any:
         try:
@@ -84,17 +85,12 @@ class Factor(patsy.EvalFactor):
             hint = f" {text[0]!r} holds text: if it should not, use pd.to_numeric." if text else ""
             reason = f"{error.__cause__}.{hint}"
             if "outermost knots" in reason:
-                reason = "a value is outside the fitted range. Give bs() wider bounds, or use cr()."
+                reason = (
+                    "a value is outside the fitted range. Give bs() a lower_bound and an "
+                    "upper_bound, or use cr() with constraints='center'."
+                )
             message = f"{self.code!r} cannot be evaluated: {reason}"
             raise DataError(self.formula.spell(message)) from error
-
-
-def numbers(column: pd.Series, name: Hashable) -> Array:
-    """Return a plain column that must hold numbers."""
-    values = column.cat.categories if column.dtype == "category" else column
-    if values.dtype.kind not in "biuf":
-        raise DataError(f"{name!r} held numbers in the fit. Convert it with pd.to_numeric.")
-    return column.to_numpy(float, na_value=np.nan)
 
 
 @contextmanager
@@ -195,7 +191,7 @@ class Encoder:
             if term in self.coded:
                 blocks.append(coded[:, self.info.term_slices[self.coded[term]]].T)
             else:
-                blocks.append(numbers(columns[term[0]], self.formula.label(term[0]))[None])
+                blocks.append(columns[term[0]].to_numpy()[None])
         x = np.concatenate(blocks).T
         if self.coded:
             x[action.missing & ~np.isnan(x).any(axis=1)] = np.nan

@@ -18,7 +18,7 @@ from rdr.diagnostics.permutation import first_accepted, permutation_tests
 from rdr.diagnostics.work import Runner
 from rdr.estimation.base import Estimate, Estimator, Linearization
 from rdr.estimation.point import Point
-from rdr.estimation.whitening import whiten
+from rdr.estimation.whitening import whiten_again
 from rdr.formula.tables import no_such
 from rdr.models.influence import Influence
 from rdr.models.outcomes import DimensionSelection, DimensionTests, TestResults
@@ -295,6 +295,7 @@ class DimensionReductionResults(Reduction):
             "converged": estimate.converged,
             "eigenvalues": estimate.eigenvalues,
             "chosen_by": self.chosen_by,
+            "scatter": tuple(map(np.asarray, estimate.white.found)),
             "basis": estimate.basis,
             "summits": [[s.frame, s.ndim, s.coefficients, s.nlogs] for s in estimate.summits],
         }
@@ -304,7 +305,7 @@ class DimensionReductionResults(Reduction):
         """Return the result that `_record` described."""
         model = record["model"]["class"]._restore(record["model"])
         with single_blas_thread():
-            white = whiten(model.sample, model.estimator.scatter)
+            white = whiten_again(model.sample, model.estimator.scatter, record["scatter"])
         summits = tuple(Point(*summit) for summit in record["summits"])
         fields = {name: record[name] for name in ("basis", "value", "converged", "eigenvalues")}
         estimate = Estimate(white, summits=summits, **fields)
