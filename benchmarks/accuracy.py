@@ -1,15 +1,16 @@
 """Distance from the true subspace, beside whichever peers are installed."""
 
-import argparse
+from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.stats import gmean
 
 import rdr
 from benchmarks import peers
-from benchmarks.common import publish, run
+from benchmarks.common import main, publish, run
 from benchmarks.designs import DESIGNS, draw, error
+
+SEEDS = range(2000, 2010)
 
 
 def renyi(**settings: object) -> peers.Method:
@@ -28,35 +29,27 @@ def score(
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
-    seeds = range(2000, 2000 + parser.parse_args().seeds)
+def against_peers() -> None:
     methods = {"RenyiDR": renyi(), "published": renyi(variant="published")} | peers.installed()
     for name, bad in ("accuracy", 0.1), ("accuracy-clean", 0.0):
         cases = ({"design": design} for design in DESIGNS)
-        table = run(
-            lambda design, bad=bad: score(methods, design, seeds, bad=bad), cases
-        ).set_index("design")
+        table = run(partial(score, methods, seeds=SEEDS, bad=bad), cases).set_index("design")
         table.loc["geometric mean"] = gmean(table)
         publish(name, table)
 
-    def growth(design: str) -> dict[str, float]:
-        both = {"5,000": renyi(), "5,000, exact": renyi(block_size=5000)}
-        sizes = {f"{n:,}": score({"": renyi()}, design, seeds[:5], n=n)[""] for n in (500, 50_000)}
-        return (
-            {"500": sizes["500"]}
-            | score(both, design, seeds[:5], n=5000)
-            | {"50,000": sizes["50,000"]}
-        )
 
-    large = ("study 1, II", "study 2", "study 3", "two branches")
-    publish(
-        "accuracy-large",
-        pd.DataFrame(run(growth, ({"design": d} for d in large))).set_index("design"),
-        4,
-    )
+def growth(design: str) -> dict[str, float]:
+    distances: dict[str, float] = {}
+    for n in 500, 5000, 50_000:
+        exact = {"5,000, exact": renyi(block_size=n)} if n == 5000 else {}
+        distances |= score({f"{n:,}": renyi()} | exact, design, SEEDS[:5], n=n)
+    return distances
+
+
+def large() -> None:
+    designs = "study 1, II", "study 2", "study 3", "two branches"
+    publish("accuracy-large", run(growth, ({"design": d} for d in designs)).set_index("design"), 4)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, {"peers": against_peers, "large": large})

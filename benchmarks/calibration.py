@@ -1,15 +1,15 @@
 """Do the tests and intervals keep their levels, and how often is the dimension found?"""
 
-import argparse
+from itertools import product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import rdr
-from benchmarks.common import publish, run
+from benchmarks.common import main, publish, run
 from benchmarks.designs import DESIGNS, draw
 
+SEEDS = range(1000, 1200)
 MODELS: dict[str, Any] = {
     "RenyiDR": rdr.RenyiDR,
     "published": lambda y, x: rdr.RenyiDR(y, x, variant="published"),
@@ -57,44 +57,26 @@ def dimension(design: str, seed: int) -> dict[str, float]:
     return {"found": float(rdr.RenyiDR(truth.y, truth.x).fit(progress=False).ndim == truth.ndim)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["inference", "permutation", "dimension"])
-    parts, seeds = parser.parse_args().parts, range(1000, 1200)
-    if "inference" in parts:
-        pairs = [(model, "study 1, II") for model in MODELS] + [
-            ("RenyiDR", "study 2"),
-            ("published", "study 2"),
-        ]
-        found = run(
-            inference, ({"model": m, "design": d, "seed": s} for m, d in pairs for s in seeds)
-        )
-        publish(
-            "inference",
-            found.drop(columns="seed")
-            .groupby(["design", "model"], sort=False)
-            .mean()
-            .astype(object)
-            .fillna(""),
-        )
-    if "permutation" in parts:
-        kinds = [(kind, ndim) for ndim in range(3) for kind in ("skewed", "correlated")]
-        found = run(
-            null_test,
-            ({"predictors": k, "ndim": d, "seed": s} for s in range(500, 580) for k, d in kinds),
-        )
-        publish("permutation", found.drop(columns="seed").groupby(["ndim", "predictors"]).mean())
-    if "dimension" in parts:
-        found = run(dimension, ({"design": d, "seed": s} for s in seeds[:25] for d in DESIGNS))
-        rates = found.groupby("design", sort=False)["found"].mean()
-        publish(
-            "dimension",
-            pd.concat([rates, pd.Series({"all": rates.mean()})])
-            .rename_axis("design")
-            .to_frame("true d chosen"),
-            2,
-        )
+def levels() -> None:
+    pairs = [(model, "study 1, II") for model in MODELS]
+    pairs += [("RenyiDR", "study 2"), ("published", "study 2")]
+    found = run(inference, ({"model": m, "design": d, "seed": s} for m, d in pairs for s in SEEDS))
+    means = found.drop(columns="seed").groupby(["design", "model"], sort=False).mean()
+    publish("inference", means.astype(object).fillna(""))
+
+
+def null_tests() -> None:
+    grid = product(SEEDS[:80], range(3), ("skewed", "correlated"))
+    found = run(null_test, ({"predictors": kind, "ndim": d, "seed": s} for s, d, kind in grid))
+    publish("permutation", found.drop(columns="seed").groupby(["ndim", "predictors"]).mean())
+
+
+def dimensions() -> None:
+    found = run(dimension, ({"design": d, "seed": s} for s in SEEDS[:25] for d in DESIGNS))
+    rates = found.groupby("design", sort=False)["found"].mean()
+    rates["all"] = rates.mean()
+    publish("dimension", rates.to_frame("true d chosen"), 2)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, {"inference": levels, "permutation": null_tests, "dimension": dimensions})

@@ -1,5 +1,6 @@
 """What the benchmarks share: running draws on all cores, and writing tables for the manual."""
 
+import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,14 @@ import pandas as pd
 from rdr._parallel import spread
 
 DOCS = Path(__file__).parents[1] / "docs"
+
+
+def main(description: str | None, parts: dict[str, Callable[[], None]]) -> None:
+    """Run the parts that the command line names, or all of them."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    for name in parser.parse_args().parts:
+        parts[name]()
 
 
 def run(function: Callable[..., dict[str, Any]], cases: Iterable[dict[str, Any]]) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Time every public call, through both interfaces and at three sizes. Run nothing else."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -21,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import rdr
 from benchmarks import peers
-from benchmarks.common import publish
+from benchmarks.common import main, publish
 from benchmarks.designs import PAPER, Draw, draw
 
 SMALL, MEDIUM, LARGE = 300, 3000, 100_000
@@ -198,17 +197,10 @@ def start_up() -> None:
     )
 
 
-def main() -> None:
-    parts = {"peers": against_peers, "calls": calls, "scaling": scaling, "start": start_up}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For R, and workers.
-    warm = draw("study 2", 0)
-    rdr.RenyiDR(warm.y, warm.x).fit(2)
-    with threadpool_limits(1):
-        for name in parser.parse_args().parts:
-            parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For R, and workers.
+    rdr.RenyiDR.from_formula("y ~ .", draw("study 2", 0).frame).fit(2)
+    with threadpool_limits(1):
+        main(
+            __doc__, {"peers": against_peers, "calls": calls, "scaling": scaling, "start": start_up}
+        )

@@ -11,7 +11,7 @@ from rdr.estimation.whitening import Whitened
 from rdr.kernels import Gaussian, Kernel
 
 EXACT_ROWS = 1000  # Up to here, the refined index pairs every row with every other, ...
-BLOCK_ROWS = 200  # ... and from there on with the others in a moving block of this size.
+BLOCK_ROWS = 300  # ... and from there on with the others in a moving block of this size.
 RING_ROWS = 5000  # Evaluated together: enough to hide Python's cost, few enough for the cache.
 
 

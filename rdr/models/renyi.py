@@ -134,7 +134,7 @@ class RenyiDR(DimensionReduction):
         from ranks, with robust weights and a sharper estimate of the ratios.
     block_size : int, optional
         How many rows each row is paired with in the kernel estimate. By default the refined variant
-        pairs all rows up to 1,000, and uses blocks of 200 beyond. The published variant pairs all
+        pairs all rows up to 1,000, and uses blocks of 300 beyond. The published variant pairs all
         rows, up to the limit of 10,000.
     """
 
