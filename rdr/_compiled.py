@@ -58,6 +58,11 @@ def _twice(values: Array) -> Array:
 
 
 @_compile
+def _twice_flat(values: Array) -> Array:
+    return _twice(values.reshape(1, values.size))[0]
+
+
+@_compile
 def _fold(sums: Array, wrapped: Array) -> Array:
     k, n = sums.shape
     for axis in range(k):
@@ -87,7 +92,7 @@ def pair_squares(points: Array, reach: int) -> Array:
 def pair_sums(near: Array, alike: Array, joint: Array, marginal: Array) -> Array:
     """Return ``(near * alike) @ joint`` and ``near @ marginal``, as the rows of one array."""
     n = joint.size
-    a, b = _twice(joint[None])[0], _twice(marginal[None])[0]
+    a, b = _twice_flat(joint), _twice_flat(marginal)
     sums, wrapped = np.zeros((2, n)), np.zeros((2, 2 * n))
     own_a, own_b = sums[0], sums[1]
     for s in range(len(near)):
@@ -114,7 +119,7 @@ def pair_pulls(
     ``c[i, j] = slopes[i, j] * (joint[i] * alike[i, j] + marginal[i]) * weights[j]``.
     """
     k, n = points.shape
-    a, b, w = _twice(joint[None])[0], _twice(marginal[None])[0], _twice(weights[None])[0]
+    a, b, w = _twice_flat(joint), _twice_flat(marginal), _twice_flat(weights)
     doubled, pulls, wrapped = _twice(points), np.zeros((k, n)), np.zeros((k, 2 * n))
     edge = np.empty(n)
     for s in range(len(slopes)):

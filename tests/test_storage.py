@@ -3,10 +3,12 @@ import os
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -78,7 +80,7 @@ def test_row_labels_survive(index):
 
 
 def test_labels_of_a_dtype_with_no_name_keep_their_values():
-    index = pd.date_range("2021-03-01", periods=50, tz="dateutil/Europe/London")
+    index = pd.Index(map(Decimal, range(50)), dtype=pd.ArrowDtype(pa.decimal128(5, 0)))
     results = rdr.SIR.from_formula("y ~ a", make_frame(50).set_axis(index)).fit(1)
     assert list(pickle.loads(pickle.dumps(results)).variates.index) == list(index)
 
