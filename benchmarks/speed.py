@@ -137,9 +137,7 @@ def against_peers() -> None:
 
 
 def large_fit(n: int, p: int) -> dict[str, object]:
-    """Time one fit on one core and on two, in a process of its own so that its peak is known."""
-    import resource
-
+    """Time one fit on one core and on two, in a Linux process of its own for its peak memory."""
     g = np.random.default_rng(0)
     x = g.normal(size=(n, p))
     y = x[:, 0] * (x[:, 1] + 1) + np.where(
@@ -147,7 +145,7 @@ def large_fit(n: int, p: int) -> dict[str, object]:
     )
     rdr.RenyiDR(y[:300], x[:300, :5]).fit(2)
     one, two = (seconds(lambda jobs=jobs: rdr.RenyiDR(y, x).fit(2, n_jobs=jobs)) for jobs in (1, 2))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
     return {
         "seconds, 1 core": one,
         "seconds, 2 cores": two,

@@ -26,7 +26,7 @@ def surface(
 ) -> "Figure":
     """Draw two variates coloured by a numeric response, over the smoother's surface if given."""
     ax = axes(ax, "Variate 1", "Variate 2", height=4.8)
-    low, high = np.quantile(y if fitted is None else fitted[np.isfinite(fitted)], [0.02, 0.98])
+    low, high = np.quantile(y, [0.05, 0.95]) if fitted is None else np.nanquantile(fitted, [0, 1])
     low, high = (low, high) if low < high else (y.min(), y.max())
     colours: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high}
     if grid is not None:
