@@ -9,7 +9,7 @@ from rdr._typing import Array
 from rdr.diagnostics.influence import leave_one_out
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimation.base import Estimate, Estimator
-from rdr.estimation.density import fit_density
+from rdr.estimation.density import held_out_scores
 from rdr.estimation.whitening import Whitened, whiten
 from rdr.subspace import METRICS, distance
 
@@ -63,8 +63,7 @@ def cross_validate(
 
 def _afresh(estimator: Estimator, white: Whitened, ndim: int, held_out: Array) -> Array:
     trained = estimator.search(replace(white, counts=1.0 - held_out), ndim)
-    index, top = fit_density(white, trained.basis, held_out=held_out, tol=0.1)
-    return index.scores(top.evaluation)
+    return held_out_scores(white, trained.basis, held_out)
 
 
 def influences(estimator: Estimator, white: Whitened, max_dim: int, runner: Runner) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rdr._typing import Array
-from rdr.estimation.density import fit_density
+from rdr.estimation.density import fit_density, held_out_scores
 from rdr.estimation.point import Point
 from rdr.estimation.whitening import Whitened, whiten
 from rdr.scatter import Scatter
@@ -154,8 +154,7 @@ class Estimator(ABC):
     def validate(self, estimate: Estimate, held_out: Array) -> Array:
         """Refit without the masked rows, and return every row's log density ratio."""
         trained = self.resume(estimate, replace(estimate.white, counts=1.0 - held_out))
-        index, top = fit_density(estimate.white, trained.basis, held_out=held_out, tol=0.1)
-        return index.scores(top.evaluation)
+        return held_out_scores(estimate.white, trained.basis, held_out)
 
     def log_ratios(self, estimate: Estimate) -> Array:
         """Return the log density ratio of each row, were it not a stray."""

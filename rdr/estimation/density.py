@@ -23,6 +23,12 @@ def fit_density(
     return index, ascend(index, point, tol, 200, fixed=True)
 
 
+def held_out_scores(white: Whitened, basis: Array, held_out: Array) -> Array:
+    """Return every row's log ratio under a density that is fitted without the masked rows."""
+    index, top = fit_density(white, basis, held_out=held_out, tol=0.1)
+    return index.scores(top.evaluation)
+
+
 def tolerance(nobs: int) -> float:
     """Return a gain in the summed index too small to seek. A standard error is worth 0.5."""
     return min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)
