@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rdr._compiled import gaussian
+from rdr._compiled import compiled
 from rdr._typing import Array
 
 __all__ = ["Biweight", "Epanechnikov", "Gaussian", "Kernel"]
@@ -28,9 +28,9 @@ class Kernel(ABC):
     def slope(self, squares: Array) -> Array:
         """Return the derivative of `value` with respect to the squared distance."""
 
-    def value_and_slope(self, squares: Array) -> tuple[Array, Array]:
-        """Return both. Override this where the two share work."""
-        return self.value(squares), self.slope(squares)
+    def value_and_decay(self, squares: Array) -> tuple[Array, Array]:
+        """Return `value`, and `slope` times -2. Override this where the two share work."""
+        return self.value(squares), -2 * self.slope(squares)
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ class Gaussian(Kernel):
     r"""The paper's kernel, :math:`\exp(-q / 2)` at squared distance :math:`q`."""
 
     def value(self, squares: Array) -> Array:
-        return gaussian(np.asarray(squares, float).ravel()).reshape(np.shape(squares))
+        return _gaussian(np.asarray(squares, float).ravel()).reshape(np.shape(squares))
 
     def slope(self, squares: Array) -> Array:
-        return self.value_and_slope(squares)[1]
+        return -0.5 * self.value(squares)
 
-    def value_and_slope(self, squares: Array) -> tuple[Array, Array]:
+    def value_and_decay(self, squares: Array) -> tuple[Array, Array]:
         values = self.value(squares)
-        return values, -0.5 * values
+        return values, values
 
 
 @dataclass(frozen=True)
@@ -71,3 +71,18 @@ class Biweight(Kernel):
 
 
 NAMES = {"gaussian": Gaussian, "epanechnikov": Epanechnikov, "biweight": Biweight}
+
+
+@compiled
+def _gaussian(squares: Array) -> Array:
+    """Return ``exp(-squares / 2)`` for a flat array, to an absolute error below 1e-13."""
+    values = np.empty(squares.size)
+    for i in range(squares.size):
+        # libm's exp does not vectorise; a short series raised to the 64th power does.
+        x = min(squares[i], 90.0) * (-0.5 / 64)
+        tail = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))
+        value = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * tail)))
+        for _ in range(6):
+            value *= value
+        values[i] = value
+    return values

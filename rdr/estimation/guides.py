@@ -7,42 +7,27 @@ common kinds, so the index mixes the two.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri, softmax
 
 from rdr._typing import Array
-from rdr.estimation.surfaces import Polynomials, polynomials
-
-KNOTS = np.linspace(-2.4, 2.4, 9)  # Normal scores at which the transform T may bend.
-EDGE = 30.0  # The normal score that stands for infinity.
-
-_SIDES = np.array([[-1.0], [1.0]])
-_RAMP_STARTS = np.r_[-np.inf, KNOTS][:, None, None]
-_RAMP_ENDS = np.r_[KNOTS, np.inf][:, None, None]
-_RAMP_ZEROS = np.clip(0, _RAMP_STARTS, _RAMP_ENDS)
+from rdr.estimation.intervals import EDGE, KNOTS, chances, curvature_roots, from_ends
+from rdr.estimation.surfaces import Polynomials, Slopes, polynomials
 
 
-@dataclass(frozen=True, eq=False)
-class Slopes:
-    """Each row's derivatives with respect to its variates (k x n) and the coefficients (m x n)."""
-
-    variates: Array
-    coefficients: Array
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Guess:
-    """A guide's density ratios, and the derivatives of a weighted sum of their logarithms.
+    """A guide's density ratios, and the derivatives of their weighted logarithms.
 
     Each function takes the rows' weights.
 
     Attributes
     ----------
-    pullback : callable
-        The gradient in the k x n variates, and in the coefficients.
+    slopes : callable
+        The first derivatives.
     roots : callable
         Slopes whose outer products add up to a positive stand-in for minus the Hessian.
     by_interval : callable
@@ -50,7 +35,7 @@ class Guess:
     """
 
     ratio: Array
-    pullback: Callable[[Array], tuple[Array, Array]]
+    slopes: Callable[[Array], Slopes]
     roots: Callable[[Array], list[Slopes]]
     by_interval: Callable[[Array], Array]
 
@@ -83,13 +68,11 @@ class OrderedGuide(Guide):
     def __init__(self, intervals: Array, ndim: int, terms: int, nobs: int) -> None:
         self.mass = intervals[1] - intervals[0]
         self.scores = np.clip(ndtri(intervals), -EDGE, EDGE)
-        self.polynomials, self.nscale, self.precision = _ordered_prior(ndim, terms, nobs)
-        # The linear pieces of T, at both ends of each row's interval.
-        self.ramps = np.minimum(np.maximum(self.scores, _RAMP_STARTS), _RAMP_ENDS) - _RAMP_ZEROS
+        self.polynomials, self.sizes, self.precision = _ordered_prior(ndim, terms, nobs)
 
     def start(self, variates: Array, weights: Array) -> Array:
-        terms = self.polynomials.at(variates).values
-        m, coefficients = len(terms), np.zeros(len(self.precision))
+        m, coefficients = self.sizes[0], np.zeros(len(self.precision))
+        terms = self.polynomials.at(variates, self.sizes[:0], coefficients).terms
         target = ndtri(ndtr(self.scores).mean(axis=0))
         pull, spread = weights, 0.7
         for _ in range(4):  # A robust ridge regression of the normal scores.
@@ -102,59 +85,35 @@ class OrderedGuide(Guide):
         return coefficients
 
     def guess(self, variates: Array, coefficients: Array) -> Guess:
-        terms, ramps = self.polynomials.at(variates), self.ramps
-        m, nscale = len(terms.values), self.nscale
-        both = np.zeros((2, m))
-        both[0], both[1, :nscale] = coefficients[:m], coefficients[m : m + nscale]
-        (location, log_scale), to_variates = terms.surfaces(both)
-        sharpness = np.exp(-np.maximum(log_scale, -30))
-        steepness = np.exp(coefficients[m + nscale :])
-        flat_ramps = ramps.reshape(len(ramps), -1)
-        ends = ((steepness @ flat_ramps).reshape(2, -1) - location) * sharpness
-        tails = ndtr(np.copysign(1, -ends[0] - ends[1]) * ends)  # The nearer tail keeps its digits.
-        probability = np.abs(tails[1] - tails[0]) + 1e-60
-        by_end = np.exp(-0.5 * ends**2) * (_SIDES / (2 * np.pi) ** 0.5) / probability
-
-        def to_surfaces(of_ends: Array) -> Array:
-            """Turn 2 x n derivatives in the ends into those in m and log s."""
-            (low, high), moments = of_ends, of_ends * ends
-            return -np.array([(low + high) * sharpness, moments[0] + moments[1]])
-
-        def pullback(weights: Array) -> tuple[Array, Array]:
-            of_ends = by_end * weights
-            of_surfaces = to_surfaces(of_ends)
-            of_terms = of_surfaces @ terms.values.T
-            of_shape = flat_ramps @ (of_ends * sharpness).ravel() * steepness
-            return to_variates(of_surfaces), np.concatenate(
-                [of_terms[0], of_terms[1, :nscale], of_shape]
-            )
+        surfaces = self.polynomials.at(variates, self.sizes, coefficients)
+        steepness = np.exp(coefficients[-self.nlogs :])
+        probability, by_end, ends, sharpness = chances(self.scores, steepness, surfaces.heights)
 
         def slopes(of_ends: Array) -> Slopes:
-            of_surfaces = to_surfaces(of_ends)
-            of_shape = np.einsum("gen,en->gn", ramps, of_ends * sharpness) * steepness[:, None]
-            parts = terms.values * of_surfaces[0], terms.values[:nscale] * of_surfaces[1], of_shape
-            return Slopes(to_variates(of_surfaces), np.concatenate(parts))
-
-        def roots(weights: Array) -> list[Slopes]:
-            # The log probability is concave in the ends: one part for their shift, one for the gap.
-            shift = by_end * (ends - np.clip(-by_end[0] - by_end[1], ends[0], ends[1]))
-            shift *= np.sqrt(weights / (shift[0] + shift[1] + 1e-100))
-            return [slopes(shift), slopes(_SIDES * np.sqrt(-by_end[0] * by_end[1] * weights))]
+            return Slopes(surfaces, *from_ends(of_ends, ends, sharpness, self.scores, steepness))
 
         def by_interval(weights: Array) -> Array:
-            scores = np.clip(self.scores, -8, 8)
-            rate = (
-                steepness[KNOTS.searchsorted(scores)] * np.exp(scores**2 / 2) * (2 * np.pi) ** 0.5
-            )
-            by_rank = weights * (by_end * sharpness * rate - _SIDES / self.mass)
-            return np.where(np.abs(scores) < 8, by_rank, 0)
+            pieces, by_rank, of_mass = self._by_rank
+            return weights * (by_end * sharpness * steepness[pieces] * by_rank - of_mass)
 
-        return Guess(probability / self.mass, pullback, roots, by_interval)
+        return Guess(
+            probability / self.mass,
+            lambda weights: slopes(by_end * weights),
+            lambda weights: [slopes(root) for root in curvature_roots(by_end, ends, weights)],
+            by_interval,
+        )
+
+    @cached_property
+    def _by_rank(self) -> tuple[Array, Array, Array]:
+        """Each end's piece of T, and the derivatives of its score and the log mass in its rank."""
+        free = np.abs(self.scores) < 8  # The ranks 0 and 1 never move.
+        by_rank = free * np.exp((free * self.scores) ** 2 / 2) * (2 * np.pi) ** 0.5
+        return KNOTS.searchsorted(self.scores), by_rank, free * [[-1], [1]] / self.mass
 
 
 @lru_cache(32)
-def _ordered_prior(ndim: int, terms: int, nobs: int) -> tuple[Polynomials, int, Array]:
-    """Return the polynomials, how many of them log s uses, and the prior's precision.
+def _ordered_prior(ndim: int, terms: int, nobs: int) -> tuple[Polynomials, Array, Array]:
+    """Return the polynomials, how many of them m and log s use, and the prior's precision.
 
     The prior variance of a term falls geometrically with its degree.
     """
@@ -166,7 +125,8 @@ def _ordered_prior(ndim: int, terms: int, nobs: int) -> tuple[Polynomials, int, 
     # Stretching T, m and s together changes no ratio, so T's log slope at the median is held at 0.
     middle = (np.abs(np.arange(len(KNOTS) + 1) - len(KNOTS) / 2) < 1) / 2
     of_shape = bends.T @ bends / 0.16 + nobs * np.outer(middle, middle)
-    return basis, len(of_scale), block_diag(np.diag(of_location), np.diag(of_scale), of_shape)
+    sizes = np.array([len(of_location), len(of_scale)])
+    return basis, sizes, block_diag(np.diag(of_location), np.diag(of_scale), of_shape)
 
 
 class ClassGuide(Guide):
@@ -177,22 +137,20 @@ class ClassGuide(Guide):
         self.polynomials = polynomials(ndim, min(terms, 240 // len(masses)))
         of_class = 1 / (4 * 0.2 ** np.maximum(self.polynomials.degrees - 1.0, 0))
         self.precision = np.diag(np.tile(of_class, len(masses)))
+        self.sizes = np.full(len(masses), len(of_class))
 
     def guess(self, variates: Array, coefficients: Array) -> Guess:
-        terms, levels = self.polynomials.at(variates), self.levels
-        logits, to_variates = terms.surfaces(coefficients.reshape(len(self.masses), -1))
-        chances = softmax(logits + np.log(self.masses)[:, None], axis=0)
-        observed = levels == np.arange(len(chances))[:, None]
-        own, surprise = (chances * observed).sum(axis=0), observed - chances
+        surfaces, levels = self.polynomials.at(variates, self.sizes, coefficients), self.levels
+        shares = softmax(surfaces.heights + np.log(self.masses)[:, None], axis=0)
+        observed = levels == np.arange(len(shares))[:, None]
+        own, surprise = (shares * observed).sum(axis=0), observed - shares
 
-        def pullback(weights: Array) -> tuple[Array, Array]:
-            return to_variates(surprise * weights), (surprise * weights @ terms.values.T).ravel()
+        def slopes(weights: Array) -> Slopes:
+            return Slopes(surfaces, surprise * weights, surprise[:0])
 
         def roots(weights: Array) -> list[Slopes]:
             # The contrast between the observed class and the rest carries most of the information.
-            of_logits = surprise * np.sqrt(weights * own / np.maximum(1 - own, 1e-12))
-            by_term = (of_logits[:, None] * terms.values).reshape(len(coefficients), -1)
-            return [Slopes(to_variates(of_logits), by_term)]
+            return [slopes(np.sqrt(weights * own / np.maximum(1 - own, 1e-12)))]
 
         # The surfaces' constants take up any change in the classes' shares.
-        return Guess(own / self.masses[levels], pullback, roots, lambda w: np.zeros((2, len(w))))
+        return Guess(own / self.masses[levels], slopes, roots, lambda w: np.zeros((2, len(w))))

@@ -123,10 +123,11 @@ class Index:
         if self.mixture is None:
             return total
         prior, slope = self.mixture.prior(point.coefficients)
+        total.value += prior
         total.gradient[point.nturns :] += slope
         if curvature:
             self.mixture.add_prior_curvature(total.curvature[point.nturns :, point.nturns :])
-        return replace(total, value=total.value + prior)
+        return total
 
     def kernel_score(self, basis: Array) -> float:
         """Return the summed index under the kernel estimate alone, for any p x k basis."""
@@ -153,8 +154,8 @@ class Index:
 
     def levers(self, point: Point, evaluation: Evaluation) -> Array:
         """Return every ring's `Ring.levers`."""
-        pairs = zip(self.rings, np.split(evaluation.log_ratio, self._cuts), strict=True)
-        return np.hstack([ring.levers(point, log_ratio) for ring, log_ratio in pairs])
+        pairs = zip(self.rings, np.split(evaluation.kernel_ratio, self._cuts), strict=True)
+        return np.hstack([ring.levers(point, ratio) for ring, ratio in pairs])
 
     def scores(self, evaluation: Evaluation) -> Array:
         """Return log ratios that judge held-out rows, in the sample's order.

@@ -5,38 +5,34 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from rdr._compiled import compiled
 from rdr._typing import Array
 from rdr.estimation.guides import ClassGuide, Guess, Guide, OrderedGuide
 from rdr.estimation.sample import Sample
 
 BLUR = 1.5  # Rows added at both ends of a rank interval, so no fit hangs on an exact rank.
-TAILS = (8.0, 30.0)  # Powers of the beta laws that hold stray ranks near either end.
+TAILS = (8, 30)  # Powers of the beta laws that hold stray ranks near either end.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Blend:
-    """The mixture at one point, for some rows: everything but the kernel estimate's ratios.
+    """The mixture at one point, for some rows.
 
-    `shares` are those of the guide, the kernel estimate, and each row of `strays`.
+    Attributes
+    ----------
+    shares : ndarray
+        Those of the guide, the kernel estimate, and each kind of stray.
+    guided : ndarray
+        The guide's share of each row's `ratio`.
+    by_logit : ndarray
+        The derivatives of each row's log ratio with respect to the mixture's logits.
     """
 
     guess: Guess
     shares: Array
-    strays: Array
-
-    @property
-    def guided(self) -> Array:
-        """The guide's part of each row's ratio."""
-        return self.shares[0] * self.guess.ratio
-
-    def others(self) -> Array:
-        """Return the part of each row's ratio that is not the kernel estimate's."""
-        return self.guided + self.shares[2:] @ self.strays
-
-    def by_logit(self, kernel_ratio: Array, ratio: Array) -> Array:
-        """Return the derivatives of each row's log ratio with respect to the mixture's logits."""
-        parts = np.concatenate([kernel_ratio[None], self.strays])
-        return self.shares[1:, None] * (parts / ratio - 1)
+    ratio: Array
+    guided: Array
+    by_logit: Array
 
 
 class Mixture:
@@ -54,54 +50,97 @@ class Mixture:
         terms = 15 if sample.nobs < 80 else 35 if sample.nobs < 1500 else 70
         levels = sample.levels[rows]
         intervals = edges[np.array([levels, levels + 1])]
-        if not sample.categorical:
-            blur = np.array([[-BLUR], [BLUR]]) / total
-            intervals = np.clip(intervals + blur, 0, 1)
-        low, high = intervals
-        strays = [np.ones(len(rows))]
         self.guide: Guide
         if sample.categorical:
             self.guide = ClassGuide(levels, np.diff(edges), ndim, terms)
-            self.response = levels.astype(float)
+            self.response, self.strays = levels.astype(float), np.ones((1, len(rows)))
         else:
-            self.guide, self.response = (
-                OrderedGuide(intervals, ndim, terms, sample.nobs),
-                ndtri((low + high) / 2),
-            )
-            for power in TAILS:
-                above, below = intervals**power, (1 - intervals) ** power
-                strays += [
-                    (above[1] - above[0]) / (high - low),
-                    (below[0] - below[1]) / (high - low),
-                ]
-        self.strays = np.array(strays)
-        self.nguide, self.nlogs = len(self.guide.precision), self.guide.nlogs + 1 + len(strays)
+            intervals[0] = np.maximum(intervals[0] - BLUR / total, 0)
+            intervals[1] = np.minimum(intervals[1] + BLUR / total, 1)
+            self.guide = OrderedGuide(intervals, ndim, terms, sample.nobs)
+            self.response = ndtri((intervals[0] + intervals[1]) / 2)
+            self.strays = _strays(intervals)
+        nstrays = len(self.strays)
+        self.nguide, self.nlogs = len(self.guide.precision), self.guide.nlogs + 1 + nstrays
         # Fractions of a row, added to each part, keep every share above 0.
-        self.pseudo_counts = np.array([1.0, 0.5] + [0.3] * len(strays))
+        self.pseudo_counts = np.array([1.0, 0.5] + [0.3] * nstrays)
 
     def start(self, variates: Array, weights: Array) -> Array:
         """Return rough coefficients for k x n variates."""
         odds = [0.05] + [0.01] * len(self.strays)
         return np.concatenate([self.guide.start(variates, weights), np.log(odds)])
 
-    def blend(self, variates: Array, coefficients: Array) -> Blend:
+    def blend(self, variates: Array, coefficients: Array, kernel_ratio: Array) -> Blend:
         """Evaluate the mixture at k x n variates."""
         guess = self.guide.guess(variates, coefficients[: self.nguide])
-        return Blend(guess, self._shares(coefficients), self.strays)
+        logits = coefficients[self.nguide :]
+        return Blend(guess, *_blend(logits, guess.ratio, kernel_ratio, self.strays))
 
     def prior(self, coefficients: Array) -> tuple[float, Array]:
         """Return the log prior, which is 0 at its mode, and its gradient."""
-        guide, counts = coefficients[: self.nguide], self.pseudo_counts
-        pull, expected = self.guide.precision @ guide, counts.sum() * self._shares(coefficients)
-        value = counts @ np.log(expected / counts) - pull @ guide / 2
-        return value, np.concatenate([-pull, (counts - expected)[1:]])
+        return _prior(coefficients, self.guide.precision, self.pseudo_counts)
 
     def add_prior_curvature(self, curvature: Array) -> None:
         """Add the prior's curvature to a matrix over the coefficients."""
         curvature[: self.nguide, : self.nguide] += self.guide.precision
         curvature[self.nguide :, self.nguide :] += np.diag(self.pseudo_counts[1:])
 
-    def _shares(self, coefficients: Array) -> Array:
-        odds = np.ones(len(self.pseudo_counts))
-        odds[1:] = np.exp(coefficients[self.nguide :])
-        return odds / odds.sum()
+
+@compiled
+def _strays(intervals: Array) -> Array:
+    """Return the mean density of each kind of stray rank over each of 2 x n intervals."""
+    strays = np.ones((1 + 2 * len(TAILS), intervals.shape[1]))
+    for j, power in enumerate(TAILS):
+        for i in range(intervals.shape[1]):
+            low, high = intervals[0, i], intervals[1, i]
+            strays[2 * j + 1, i] = (high**power - low**power) / (high - low)
+            strays[2 * j + 2, i] = ((1 - low) ** power - (1 - high) ** power) / (high - low)
+    return strays
+
+
+@compiled
+def _shares(logits: Array) -> Array:
+    shares, total = np.ones(len(logits) + 1), 1.0
+    for j in range(len(logits)):
+        shares[j + 1] = np.exp(logits[j])
+        total += shares[j + 1]
+    for j in range(len(shares)):
+        shares[j] /= total
+    return shares
+
+
+@compiled
+def _blend(
+    logits: Array, guide: Array, kernel: Array, strays: Array
+) -> tuple[Array, Array, Array, Array]:
+    shares, n = _shares(logits), len(guide)
+    ratio, guided, by_logit = np.zeros(n), np.zeros(n), np.zeros((len(logits), n))
+    for j in range(len(shares)):
+        part, share = guide if j == 0 else kernel if j == 1 else strays[j - 2], shares[j]
+        for i in range(n):
+            ratio[i] += share * part[i]
+    for i in range(n):
+        guided[i] = shares[0] * guide[i] / ratio[i]
+    for j in range(len(logits)):
+        part, share = kernel if j == 0 else strays[j - 1], shares[j + 1]
+        for i in range(n):
+            by_logit[j, i] = share * (part[i] / ratio[i] - 1)
+    return shares, ratio, guided, by_logit
+
+
+@compiled
+def _prior(coefficients: Array, precision: Array, counts: Array) -> tuple[float, Array]:
+    m, value, slope = len(precision), 0.0, np.zeros(len(coefficients))
+    for j in range(m):
+        pull = 0.0
+        for i in range(m):
+            pull += precision[j, i] * coefficients[i]
+        slope[j] = -pull
+        value -= pull * coefficients[j] / 2
+    shares = _shares(coefficients[m:])
+    for j in range(len(counts)):
+        expected = counts.sum() * shares[j]
+        value += counts[j] * np.log(expected / counts[j])
+        if j:
+            slope[m + j - 1] = counts[j] - expected
+    return value, slope

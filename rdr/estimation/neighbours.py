@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rdr._compiled import pair_pulls, pair_squares, pair_sums
 from rdr._typing import Array
+from rdr.estimation.pairs import pair_pulls, pair_squares, pair_sums
 from rdr.kernels import Kernel
 
 Pullback = Callable[[Array, bool], tuple[Array, Array, float]]
@@ -86,7 +86,7 @@ class Neighbours:
         """
         points, weights, frequency = variates / self.width, self.weights, self._frequency
         alike = self._kept if self.keep else self._alike()
-        near, slopes = self.kernel.value_and_slope(pair_squares(points, self.reach))
+        near, decay = self.kernel.value_and_decay(pair_squares(points, self.reach))
         joint, marginal = pair_sums(near, alike, weights, weights)
         peak, alike_peak = self._peaks
         own = 0.0 if self.shrinkage else peak
@@ -98,7 +98,7 @@ class Neighbours:
         def pullback(outer: Array, by_weight: bool) -> tuple[Array, Array, float]:
             by_joint = outer / (frequency * (marginal + prior))
             by_marginal = -outer * ratio / (marginal + prior)
-            pulls = pair_pulls(slopes, alike, by_joint, by_marginal, weights, points)
+            pulls = pair_pulls(decay, alike, by_joint, by_marginal, weights, points)
             shares, by_scale = np.zeros(len(ratio)), 0.0
             if by_weight:
                 by_frequency = -by_joint * joint / (frequency * self._block_weight)
@@ -114,6 +114,6 @@ class Neighbours:
                     along = self.kernel.slope(pair_squares(line, self.reach))
                     spread = pair_pulls(along, near, by_joint, by_frequency, weights, line)
                     by_scale = 2 * spread[0] @ line[0]
-            return pulls * (2 / self.width), shares, by_scale
+            return pulls / -self.width, shares, by_scale
 
         return ratio, pullback

@@ -6,13 +6,12 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.divergences import Divergence
-from rdr.estimation.guides import Slopes
 from rdr.estimation.mixture import Mixture
 from rdr.estimation.neighbours import Neighbours
 from rdr.estimation.point import Point
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Evaluation:
     """The weighted sum of some rows' contributions to the index, at one point.
 
@@ -72,28 +71,26 @@ class Ring:
             kernel, pullback = self.neighbours.ratio(variates)
         else:
             kernel = frozen
-        blend = self.mixture and self.mixture.blend(variates, point.coefficients)
-        kernel_share = blend.shares[1] if blend else 1.0
-        ratio = blend.others() + kernel_share * kernel if blend else kernel
+        blend = self.mixture and self.mixture.blend(variates, point.coefficients, kernel)
+        ratio, kernel_share = (blend.ratio, blend.shares[1]) if blend else (kernel, 1.0)
         log_ratio = np.log(ratio)
         own, by_log = self.divergence.value(log_ratio), weights * self.divergence.slope(log_ratio)
-        by_ratio = by_log / ratio
 
         size = turns + len(point.coefficients)
         gradient, bend = np.empty(size), np.zeros((size, size) if curvature else 0)
-        by_variates, by_weight = np.zeros_like(variates), np.zeros(len(own))
+        by_variates, by_weight = np.zeros(variates.shape), np.zeros(len(own))
         by_scale, by_interval = np.zeros((k + 1, k + 1)), np.zeros((2, 0))
         if frozen is None:
-            by_variates, by_weight, by_scale[k, k] = pullback(by_ratio * kernel_share, shares)
+            by_variates, by_weight, by_scale[k, k] = pullback(by_log * kernel_share / ratio, shares)
         if curvature:
             # The kernel estimate's part is taken from the spread of the rows' pulls.
             per_turn = by_variates / np.maximum(weights, 0.1) @ by_variates.T + 1e-3 * np.eye(k)
             blocks = np.eye(len(rest))[:, None, :, None] * per_turn[:, None]
             bend[:turns, :turns] = blocks.reshape(turns, turns)
         if blend:
-            by_logit, guided = blend.by_logit(kernel, ratio), by_ratio * blend.guided
+            by_logit, guided = blend.by_logit, by_log * blend.guided
             logits = size - len(by_logit)
-            by_guide, gradient[turns:logits] = blend.guess.pullback(guided)
+            by_guide, gradient[turns:logits] = blend.guess.slopes(guided).summed()
             by_variates += by_guide
             gradient[logits:] = by_logit @ by_log
             if shares:
@@ -101,7 +98,7 @@ class Ring:
             if curvature:
                 bend[logits:, logits:] = by_logit * by_log @ by_logit.T
                 for root in blend.guess.roots(guided):
-                    jacobian = _jacobian(root, rest)
+                    jacobian = root.jacobian(rest)
                     bend[:logits, :logits] += jacobian @ jacobian.T
         gradient[:turns] = (rest @ by_variates.T).ravel()
         by_scale[:k, :k] = by_variates @ variates.T
@@ -117,23 +114,17 @@ class Ring:
         """Return the refined ratios without the strays' floor."""
         assert self.mixture is not None
         variates = point.basis.T @ self.z
-        blend = self.mixture.blend(variates, point.coefficients)
-        ratio = blend.guided + blend.shares[1] * self.neighbours.ratio(variates)[0]
-        return ratio / blend.shares[:2].sum()
+        kernel = self.neighbours.ratio(variates)[0]
+        blend = self.mixture.blend(variates, point.coefficients, kernel)
+        return np.average([blend.guess.ratio, kernel], axis=0, weights=blend.shares[:2])
 
-    def levers(self, point: Point, log_ratio: Array) -> Array:
+    def levers(self, point: Point, kernel_ratio: Array) -> Array:
         """Return a column for each row, whose outer product is most of that row's curvature."""
-        levers = np.zeros((point.nturns + len(point.coefficients), len(log_ratio)))
+        levers = np.zeros((point.nturns + len(point.coefficients), len(kernel_ratio)))
         if self.mixture is not None:
             variates, rest = np.split(point.frame.T @ self.z, [point.ndim])
-            blend = self.mixture.blend(variates, point.coefficients)
-            by_ratio = self.weights * self.divergence.slope(log_ratio) / np.exp(log_ratio)
-            jacobian = _jacobian(blend.guess.roots(by_ratio * blend.guided)[0], rest)
+            blend = self.mixture.blend(variates, point.coefficients, kernel_ratio)
+            by_log = self.weights * self.divergence.slope(np.log(blend.ratio))
+            jacobian = blend.guess.roots(by_log * blend.guided)[0].jacobian(rest)
             levers[: len(jacobian)] = jacobian
         return levers
-
-
-def _jacobian(slopes: Slopes, rest: Array) -> Array:
-    """Return each row's derivatives with respect to the turns and the guide's coefficients."""
-    by_turn = (rest[:, None] * slopes.variates).reshape(-1, rest.shape[1])
-    return np.concatenate([by_turn, slopes.coefficients])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rdr._compiled import gaussian
 from rdr._typing import Array
 from rdr.estimation.response import mid_ranks
 from rdr.estimation.whitening import Whitened
+from rdr.kernels import Gaussian
 
 ANCHORS = 75  # Rows at which gradients are taken.
 WAVES = np.arange(1, 5)
@@ -84,14 +84,19 @@ def _gradient_products(
     points = z @ metric
     lengths = np.einsum("ij,ij->i", points, points)
     squares = np.maximum(lengths[anchors, None] + lengths - 2 * points[anchors] @ points.T, 0)
-    near = gaussian(squares.ravel()).reshape(squares.shape) * weights
-    columns = np.column_stack([np.ones(n), z, features])
-    left = columns[:, : p + 1].T.copy()
-    batches = np.array_split(near, min(1 + near.size * p // 100_000, len(near)))
-    sums = np.concatenate([(batch[:, None] * left) @ columns for batch in batches])
-    ridge = np.diag(np.r_[1e-9, np.ones(p)])
-    slopes = np.linalg.solve(sums[..., : p + 1] + ridge, sums[..., p + 1 :])[:, 1:]
+    near = Gaussian().value(squares) * weights
+    columns = np.concatenate([np.ones((1, n)), z.T, features.T])
+    # The normal equations are symmetric, so each product of two columns is summed once.
+    first, second = np.nonzero(np.arange(p + 1)[:, None] <= np.arange(len(columns)))
+    sums, size = np.empty((len(near), p + 1, len(columns))), max(100_000 // n, 100)
+    for start in range(0, len(first), size):
+        i, j = first[start : start + size], second[start : start + size]
+        sums[:, i, j] = near @ (columns[i] * columns[j]).T
+    i, j = first[second <= p], second[second <= p]
+    sums[:, j, i] = sums[:, i, j] + ((i == j) & (i > 0))  # With a ridge on the slopes.
+    sums[:, 0, 0] += 1e-9
+    slopes = np.linalg.solve(sums[..., : p + 1], sums[..., p + 1 :])[:, 1:]
     mass = sums[:, 0, 0]
-    slopes *= np.sqrt(np.minimum(mass / np.median(mass), 1))[:, None, None]
+    slopes *= np.sqrt(np.minimum(mass / np.sort(mass)[len(mass) // 2], 1))[:, None, None]
     stacked = slopes.transpose(1, 0, 2).reshape(p, -1)
     return stacked @ stacked.T

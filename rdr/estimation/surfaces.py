@@ -5,7 +5,6 @@ ridge penalty that depends only on the degree is unchanged too. So a fitted surf
 the subspace, not on its basis.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement
@@ -13,12 +12,55 @@ from math import comb
 
 import numpy as np
 
-from rdr._compiled import hermite_products
+from rdr._compiled import compiled
 from rdr._typing import Array
 
 BEND = 2.0  # Variates are drawn in from about this many spreads out, ...
 REACH = 3.0  # ... toward a sphere of this radius.
 HIGHEST_DEGREE = 8
+
+
+@dataclass(eq=False)
+class Surfaces:
+    """Some surfaces at n rows. Surface s is a sum of the first ``sizes[s]`` terms.
+
+    Attributes
+    ----------
+    terms, heights : ndarray
+        The m x n values of the polynomials, and the c x n values of the surfaces.
+    slopes : ndarray
+        c x k x n, the derivatives of the heights with respect to the variates.
+    """
+
+    sizes: Array
+    terms: Array
+    heights: Array
+    slopes: Array
+
+
+@dataclass(eq=False)
+class Slopes:
+    """The derivatives of one number for each row, which depends on some surfaces.
+
+    They are taken with respect to the c x n `heights`, and to any `other` coefficients.
+    """
+
+    surfaces: Surfaces
+    heights: Array
+    other: Array
+
+    def summed(self) -> tuple[Array, Array]:
+        """Return the gradient of the numbers' sum in the k x n variates and in the coefficients."""
+        at = self.surfaces
+        return _to_variates(at.slopes, self.heights), _summed(
+            at.terms, at.sizes, self.heights, self.other
+        )
+
+    def jacobian(self, rest: Array) -> Array:
+        """Return each row's derivatives in the turns toward `rest`, and in the coefficients."""
+        at = self.surfaces
+        variates = _to_variates(at.slopes, self.heights)
+        return _jacobian(rest, variates, at.terms, at.sizes, self.heights, self.other)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,50 +71,21 @@ class Polynomials:
     ----------
     powers : ndarray
         k x m, the degree of each term in each variable.
-    derivatives : ndarray
-        k x m x m, mapping a surface's coefficients to those of its partial derivatives.
+    lower : ndarray
+        k x m, the place of the term whose degree in that variable is one less.
     """
 
     powers: Array
-    derivatives: Array
+    lower: Array
 
     @property
     def degrees(self) -> Array:
         """The total degree of each term."""
         return self.powers.sum(axis=0)
 
-    def at(self, variates: Array) -> "Terms":
-        """Evaluate every term at k x n variates."""
-        shrink = 1 / np.sqrt(BEND**2 + np.einsum("ij,ij->j", variates, variates))
-        inside = variates * shrink
-        values = hermite_products(REACH * inside, self.powers)
-        return Terms(values, self.derivatives, inside, REACH * shrink)
-
-
-@dataclass(frozen=True, eq=False)
-class Terms:
-    """The m x n values of the polynomials at some variates."""
-
-    values: Array
-    derivatives: Array
-    inside: Array
-    stretch: Array
-
-    def surfaces(self, coefficients: Array) -> tuple[Array, Callable[[Array], Array]]:
-        """Return the c x n values of c surfaces, and a function that differentiates them.
-
-        That function turns c x n derivatives in the values into k x n ones in the variates.
-        """
-        k, n = self.inside.shape
-        partials = (self.derivatives @ coefficients.T).transpose(0, 2, 1)
-        slopes = (partials.reshape(-1, len(self.values)) @ self.values).reshape(k, -1, n)
-
-        def to_variates(of_values: Array) -> Array:
-            of_bounded = np.einsum("kcn,cn->kn", slopes, of_values)
-            of_bounded -= self.inside * np.einsum("kn,kn->n", self.inside, of_bounded)
-            return of_bounded * self.stretch
-
-        return coefficients @ self.values, to_variates
+    def at(self, variates: Array, sizes: Array, coefficients: Array) -> Surfaces:
+        """Evaluate at k x n variates the surfaces whose coefficients lie end to end."""
+        return Surfaces(sizes, *_surfaces(variates, self.powers, self.lower, sizes, coefficients))
 
 
 @cache
@@ -85,9 +98,110 @@ def polynomials(ndim: int, most_terms: int) -> Polynomials:
         for axes in combinations_with_replacement(range(ndim), degree)
     ]
     place = {term: i for i, term in enumerate(terms)}
-    derivatives = np.zeros((ndim, len(terms), len(terms)))
-    for term, i in place.items():
-        for axis in np.flatnonzero(term):
-            lower = (*term[:axis], term[axis] - 1, *term[axis + 1 :])
-            derivatives[axis, place[lower], i] = term[axis] ** 0.5
-    return Polynomials(np.array(terms).T.copy(), derivatives)
+    lower = [
+        [place.get((*term[:axis], term[axis] - 1, *term[axis + 1 :]), 0) for term in terms]
+        for axis in range(ndim)
+    ]
+    return Polynomials(np.array(terms).T.copy(), np.array(lower))
+
+
+@compiled
+def _surfaces(
+    variates: Array, powers: Array, lower: Array, sizes: Array, coefficients: Array
+) -> tuple[Array, Array, Array]:
+    (k, n), m = variates.shape, powers.shape[1]
+    shrink, inside = np.zeros(n), np.zeros((k, n))
+    for axis in range(k):
+        _add_product(shrink, variates[axis], variates[axis])
+    for i in range(n):
+        shrink[i] = 1 / np.sqrt(BEND**2 + shrink[i])
+    for axis in range(k):
+        _add_product(inside[axis], variates[axis], shrink)
+
+    terms = np.ones((m, n))
+    for term in range(1, m):  # Hermite's recurrence, in the first variable that the term has.
+        axis = 0
+        while powers[axis, term] == 0:
+            axis += 1
+        power, before = powers[axis, term], lower[axis, term]
+        new, x, last, older = terms[term], inside[axis], terms[before], terms[lower[axis, before]]
+        up, down = REACH / np.sqrt(power), np.sqrt(1 - 1 / power)
+        for i in range(n):
+            new[i] = up * x[i] * last[i] - down * older[i]
+
+    heights, slopes, place = np.zeros((len(sizes), n)), np.zeros((len(sizes), k, n)), 0
+    for s in range(len(sizes)):
+        for term in range(sizes[s]):
+            _add_multiple(heights[s], coefficients[place], terms[term])
+            for axis in range(k):
+                if powers[axis, term]:
+                    rate = coefficients[place] * np.sqrt(powers[axis, term])
+                    _add_multiple(slopes[s, axis], rate, terms[lower[axis, term]])
+            place += 1
+        outward = np.zeros(n)
+        for axis in range(k):
+            _add_product(outward, slopes[s, axis], inside[axis])
+        for axis in range(k):
+            slope, x = slopes[s, axis], inside[axis]
+            for i in range(n):
+                slope[i] = (slope[i] - x[i] * outward[i]) * REACH * shrink[i]
+    return terms, heights, slopes
+
+
+@compiled
+def _to_variates(slopes: Array, heights: Array) -> Array:
+    c, k, n = slopes.shape
+    variates = np.zeros((k, n))
+    for s in range(c):
+        for axis in range(k):
+            _add_product(variates[axis], slopes[s, axis], heights[s])
+    return variates
+
+
+@compiled
+def _summed(terms: Array, sizes: Array, heights: Array, other: Array) -> Array:
+    sums, place = np.zeros(sizes.sum() + len(other)), 0
+    for s in range(len(sizes)):
+        for term in range(sizes[s]):
+            total = 0.0
+            for i in range(terms.shape[1]):
+                total += terms[term, i] * heights[s, i]
+            sums[place] = total
+            place += 1
+    for g in range(len(other)):
+        total = 0.0
+        for i in range(other.shape[1]):
+            total += other[g, i]
+        sums[place + g] = total
+    return sums
+
+
+@compiled
+def _jacobian(
+    rest: Array, variates: Array, terms: Array, sizes: Array, heights: Array, other: Array
+) -> Array:
+    k, n = variates.shape
+    jacobian, place = np.zeros((len(rest) * k + sizes.sum() + len(other), n)), 0
+    for j in range(len(rest)):
+        for axis in range(k):
+            _add_product(jacobian[place], rest[j], variates[axis])
+            place += 1
+    for s in range(len(sizes)):
+        for term in range(sizes[s]):
+            _add_product(jacobian[place], terms[term], heights[s])
+            place += 1
+    for g in range(len(other)):
+        _add_multiple(jacobian[place + g], 1.0, other[g])
+    return jacobian
+
+
+@compiled
+def _add_product(total: Array, first: Array, second: Array) -> None:
+    for i in range(total.size):
+        total[i] += first[i] * second[i]
+
+
+@compiled
+def _add_multiple(total: Array, factor: float, values: Array) -> None:
+    for i in range(total.size):
+        total[i] += factor * values[i]
