@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from rdr._typing import Array
+from rdr.diagnostics.influence import check_size
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimation.base import Estimator
 from rdr.estimation.whitening import Whitened
@@ -32,8 +33,8 @@ def permutation_tests(
     check_work(2 * permutations, len(white.z), "Use fewer permutations, or select_dimension().")
     tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
-        observed, frame = estimator.evidence(white, k), complete(estimator.search(white, k).basis)
-        shuffle = partial(_shuffled, estimator, replace(white, z=white.z @ frame), k)
+        observed = estimator.evidence(white, k)
+        shuffle = partial(_shuffled, estimator, _variates_first(estimator, white, k), k)
         seeds, label = rng.integers(2**63, size=permutations).tolist(), f"permutations, d = {k}"
         null = np.array(runner.map(label, shuffle, seeds[:FIRST_ROUND]))
         if np.mean(null >= observed) < max(0.25, 2 * level):
@@ -47,6 +48,21 @@ def permutation_tests(
 def first_accepted(pvalues: Array, level: float) -> int:
     """Return the first k whose test is not rejected, or the number of tests."""
     return int(np.argmax(np.append(pvalues > level, True)))
+
+
+def _variates_first(estimator: Estimator, white: Whitened, k: int) -> Whitened:
+    """Turn the coordinates so that each row's first k are its variates, as fitted without it.
+
+    Fitted variates follow the response more closely than the true ones do. Shuffled samples built
+    on them leave less for another direction to gain, and a true k is rejected too often.
+    """
+    if k == 0:
+        return white
+    estimate = estimator.search(white, k)
+    check_size(estimate)
+    z = white.z @ complete(estimate.basis)
+    z[:, :k] += np.einsum("np,npk->nk", white.z, estimator.linearize(estimate).steps)
+    return replace(white, z=z)
 
 
 def _shuffled(estimator: Estimator, white: Whitened, k: int, seed: int) -> float:
