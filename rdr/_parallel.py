@@ -1,6 +1,7 @@
 """Spreading work over cores and clusters. The only module that imports joblib."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -16,7 +17,7 @@ Result = TypeVar("Result")
 MOST_TASKS = 40
 CHUNK = 20_000
 
-_threads = ContextVar("threads", default=1)
+_helpers: ContextVar[Sequence[Executor]] = ContextVar("helpers", default=())
 
 
 @cache
@@ -60,19 +61,34 @@ def spread(
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
     """Let `share` use this many threads. None defers to joblib's own configuration."""
-    token = _threads.set(effective_n_jobs(n_jobs))
-    try:
-        yield
-    finally:
-        _threads.reset(token)
+    count = effective_n_jobs(n_jobs)
+    # joblib polls for its results, which takes longer than most of these tasks do.
+    with ThreadPoolExecutor(count) as pool:
+        token = _helpers.set([pool] * (count - 1))
+        try:
+            yield
+        finally:
+            _helpers.reset(token)
 
 
 def share(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map `function` over `items` on threads, for work on arrays too large to send."""
-    if len(items) < 4 or _threads.get() == 1:
-        return [function(item) for item in items]
-    pool = Parallel(_threads.get(), require="sharedmem", pre_dispatch="all")
-    return pool(map(delayed(function), items))
+    if len(items) == 1:
+        return [function(items[0])]
+    waiting = enumerate(items)
+
+    def work() -> dict[int, Result]:
+        return {place: function(item) for place, item in waiting}
+
+    # The caller works too. If it woke for each result instead, it would interrupt the others.
+    futures = [helper.submit(work) for helper in _helpers.get()]
+    try:
+        results = work()
+    finally:
+        list(waiting)  # After Ctrl-C, the helpers find nothing more to do.
+    for future in futures:
+        results |= future.result()
+    return [results[place] for place in range(len(items))]
 
 
 def share_rows(function: Callable[[slice], Result], nrows: int) -> list[Result]:

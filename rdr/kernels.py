@@ -29,7 +29,7 @@ class Kernel(ABC):
         """Return the derivative of `value` with respect to the squared distance."""
 
     def value_and_decay(self, squares: Array) -> tuple[Array, Array]:
-        """Return `value`, and `slope` times -2. Override this where the two share work."""
+        """Return `value`, and `slope` times -2. An override may use up `squares`."""
         return self.value(squares), -2 * self.slope(squares)
 
 
@@ -38,13 +38,13 @@ class Gaussian(Kernel):
     r"""The paper's kernel, :math:`\exp(-q / 2)` at squared distance :math:`q`."""
 
     def value(self, squares: Array) -> Array:
-        return _gaussian(np.asarray(squares, float).ravel()).reshape(np.shape(squares))
+        return self.value_and_decay(np.array(squares, float))[0]
 
     def slope(self, squares: Array) -> Array:
         return -0.5 * self.value(squares)
 
     def value_and_decay(self, squares: Array) -> tuple[Array, Array]:
-        values = self.value(squares)
+        values = _gaussian(squares.ravel()).reshape(squares.shape)
         return values, values
 
 
@@ -75,8 +75,7 @@ NAMES = {"gaussian": Gaussian, "epanechnikov": Epanechnikov, "biweight": Biweigh
 
 @compiled
 def _gaussian(squares: Array) -> Array:
-    """Return ``exp(-squares / 2)`` for a flat array, to an absolute error below 1e-13."""
-    values = np.empty(squares.size)
+    """Overwrite a flat array with ``exp(-squares / 2)``, to an absolute error below 1e-13."""
     for i in range(squares.size):
         # libm's exp does not vectorise; a short series raised to the 64th power does.
         x = min(squares[i], 90.0) * (-0.5 / 64)
@@ -84,5 +83,5 @@ def _gaussian(squares: Array) -> Array:
         value = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * tail)))
         for _ in range(6):
             value *= value
-        values[i] = value
-    return values
+        squares[i] = value
+    return squares

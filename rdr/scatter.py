@@ -6,12 +6,10 @@ from functools import cache
 from typing import ClassVar
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import chdtr, chdtri
 
-from rdr._parallel import share_rows
+from rdr._moments import cross_products, moments, squared_distances, weighted_median
 from rdr._typing import Array
-from rdr.exceptions import DataError
 
 __all__ = ["MCD", "Classical", "Robust", "Scatter", "StudentT"]
 
@@ -72,10 +70,10 @@ class Robust(Scatter):
         p, squares = x.shape[1], squared_distances(x, location, scatter)
         floor = _floor(x, weights)
         # In a small sample a row's distance grows as its weight falls, so it is given more room.
-        middle = chdtri(p, 0.5) / (1 + 2 * p / weights.sum())
+        middle = _quantile(p, 0.5) / (1 + 2 * p / weights.sum())
         pull = np.full(len(x), -1.0)
         for _ in range(30):
-            previous, pull = pull, _taper(squares * middle / weighted_median(squares, weights), p)
+            previous, pull = pull, _taper(squares * (middle / weighted_median(squares, weights)), p)
             if np.abs(pull - previous).max() < 0.003:
                 break
             location, scatter = moments(x, weights * pull)
@@ -142,69 +140,26 @@ class MCD(Scatter):
 NAMES = {"classical": Classical, "robust": Robust, "t": StudentT, "mcd": MCD}
 
 
-def moments(x: Array, weights: Array) -> tuple[Array, Array]:
-    """Return the weighted mean and covariance, with the total weight as divisor."""
-    shares = weights / weights.sum()
-    mean = shares @ x
-
-    def part(rows: slice) -> Array:
-        scaled = x[rows] - mean
-        scaled *= np.sqrt(shares[rows, None])
-        return scaled.T @ scaled
-
-    return mean, np.add.reduce(share_rows(part, len(x)))
-
-
-def inverse_root(scatter: Array) -> Array:
-    """Return the triangular R for which ``R.T @ scatter @ R`` is the identity."""
-    factor, failed = dpotrf(scatter)
-    if failed or not (factor.diagonal() ** 2 > 1e-14 * scatter.diagonal() + 1e-26).all():
-        raise DataError(
-            "The predictors' scatter is singular: a few rows dwarf the rest, or too few rows "
-            "differ. Mend or drop those rows, or use fewer predictors."
-        )
-    return dtrtri(factor)[0]
-
-
-def squared_distances(x: Array, location: Array, scatter: Array) -> Array:
-    """Return each row's squared Mahalanobis distance."""
-    root = inverse_root(scatter)
-
-    def part(rows: slice) -> Array:
-        z = (x[rows] - location) @ root
-        return np.einsum("ij,ij->i", z, z)
-
-    return np.concatenate(share_rows(part, len(x)))
-
-
 def trust(squares: Array, p: int) -> Array:
     """Return 1 for rows inside the normal law's 97.5% ellipsoid, and less the further out."""
-    cutoff = chdtri(p, 0.025)
+    cutoff = _quantile(p, 0.025)
     return (cutoff / np.maximum(squares, cutoff)) ** 2
-
-
-def weighted_median(values: Array, weights: Array) -> float:
-    """Return the median, as a continuous function of the weights."""
-    counted = weights > 0
-    values, weights = values[counted], weights[counted]
-    if weights.min() == weights.max():  # No need to sort.
-        middle = [(len(values) - 1) // 2, len(values) // 2]
-        values.partition(middle)
-        return (values[middle[0]] + values[middle[1]]) / 2
-    order = np.argsort(values)
-    below = np.cumsum(weights[order])
-    return float(np.interp(below[-1] / 2, below - weights[order] / 2, values[order]))
 
 
 def _floor(x: Array, weights: Array) -> Array:
     """Return a trace of every row's scatter, since most rows may lie on a hyperplane."""
     pull = weights / (x.shape[1] + np.einsum("ij,ij->i", x, x))
-    return (x.T * pull) @ x * (1e-6 / weights.sum())
+    return cross_products(x, 0.0, pull) * (1e-6 / weights.sum())
 
 
 def _taper(squares: Array, p: int) -> Array:
-    start, end = chdtri(p, 0.05), chdtri(p, 1e-4)
+    start, end = _quantile(p, 0.05), _quantile(p, 1e-4)
     return np.minimum(np.maximum(end - squares, 0) / (end - start), 1)
+
+
+@cache
+def _quantile(p: int, above: float) -> float:
+    return float(chdtri(p, above))
 
 
 @cache

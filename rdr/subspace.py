@@ -1,7 +1,7 @@
 """Geometry of subspaces. A basis is a p x k array; functions broadcast over leading axes."""
 
 import numpy as np
-from scipy.linalg.lapack import dgesv
+from scipy.linalg.lapack import dgeqrf, dgesv, dorgqr
 
 from rdr._typing import Array
 
@@ -12,6 +12,12 @@ def orthonormal(basis: Array) -> Array:
     """Return the orthonormal basis of the same subspace that is nearest to `basis`."""
     left, _, right = np.linalg.svd(basis, full_matrices=False)
     return left @ right
+
+
+def gram_schmidt(frame: Array) -> Array:
+    """Return an orthogonal matrix, each of whose columns is made of `frame`'s up to that one."""
+    packed, factors, _, _ = dgeqrf(frame)
+    return dorgqr(packed, factors)[0] * np.sign(packed.diagonal())
 
 
 def independent(name: str, basis: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rdr._moments import median
 from rdr._typing import Array
 from rdr.estimation.density import fit_density, held_out_scores
 from rdr.estimation.point import Point
@@ -52,7 +53,7 @@ class Estimate:
         Where a variate has no clear trend, its largest standardized loading is made positive.
         """
         white, y = self.white, self.white.sample.y
-        side = np.sign(y - np.median(y))
+        side = np.sign(y - median(y))
         variates = np.clip(white.z @ self.basis, -3, 3)
         trends = (side - side.mean()) @ variates / (len(y) * side.std())
         loadings = self.params * white.spreads[:, None]
@@ -109,7 +110,7 @@ class Linearization:
         """Return what helps a refit that drops `row`, or that changes the counts very little."""
         if row is None:
             return Hint(self.inverses, tuple(0 * moves[0] for moves in self.moves), 1e-11)
-        tol = max(0.03 / len(self.strain), 0.01 * min(self.strain[row], 1))
+        tol = max(0.3 / len(self.strain), 0.01 * min(self.strain[row], 1))
         return Hint(self.inverses, tuple(moves[row] for moves in self.moves), tol)
 
 

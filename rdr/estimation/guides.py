@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.linalg.lapack import dposv
 from scipy.special import ndtr, ndtri, softmax
 
 from rdr._typing import Array
@@ -77,17 +78,19 @@ class OrderedGuide(Guide):
         pull, spread = weights, 0.7
         for _ in range(4):  # A robust ridge regression of the normal scores.
             normal = (terms * pull) @ terms.T + spread**2 * self.precision[:m, :m]
-            coefficients[:m] = np.linalg.solve(normal, terms @ (pull * target))
+            coefficients[:m] = dposv(normal, terms @ (pull * target))[1]
             squares = (target - coefficients[:m] @ terms) ** 2
             pull = weights / (1 + squares / (3 * spread**2)) ** 2
             spread = np.sqrt(2 * (pull @ squares) / pull.sum() + 0.01)
-        coefficients[m] = np.log(min(spread, 1))
+        coefficients[m] = np.log(0.7 * min(spread, 1))  # Stray rows still inflate the spread.
         return coefficients
 
     def guess(self, variates: Array, coefficients: Array) -> Guess:
         surfaces = self.polynomials.at(variates, self.sizes, coefficients)
         steepness = np.exp(coefficients[-self.nlogs :])
-        probability, by_end, ends, sharpness = chances(self.scores, steepness, surfaces.heights)
+        ratio, by_end, ends, sharpness = chances(
+            self.scores, self.mass, steepness, surfaces.heights
+        )
 
         def slopes(of_ends: Array) -> Slopes:
             return Slopes(surfaces, *from_ends(of_ends, ends, sharpness, self.scores, steepness))
@@ -97,7 +100,7 @@ class OrderedGuide(Guide):
             return weights * (by_end * sharpness * steepness[pieces] * by_rank - of_mass)
 
         return Guess(
-            probability / self.mass,
+            ratio,
             lambda weights: slopes(by_end * weights),
             lambda weights: [slopes(root) for root in curvature_roots(by_end, ends, weights)],
             by_interval,

@@ -15,7 +15,7 @@ from rdr.estimation.ring import Evaluation, Ring
 from rdr.estimation.whitening import Whitened
 
 SHRINKAGE = 1.0  # Imaginary neighbours of each row, in the refined kernel estimate.
-KEPT_PAIRS = 10**7  # Up to here, the response's kernel is kept between evaluations.
+KEPT = 10**7  # The most numbers held of the response's kernel, and of the rings' curvatures.
 
 
 class Index:
@@ -50,7 +50,7 @@ class Index:
         block = parts.block(sample.nobs)
         count, reach = white.counts.sum() * block / sample.nobs, block // 2
         widths = parts.bandwidth.width(count, ndim), parts.bandwidth.width(count, 1)
-        keep = len(rings) == 1 or len(self.rows) * reach <= KEPT_PAIRS
+        keep = len(rings) == 1 or len(self.rows) * reach <= KEPT
         if parts.refined:
             self._edges = rank_edges(sample.levels, weights)
         else:
@@ -119,7 +119,12 @@ class Index:
         def on_ring(i: int) -> Evaluation:
             return self.rings[i].evaluate(point, curvature, shares, ratios[i])
 
-        total = Evaluation.joined(share(on_ring, range(len(self.rings))))
+        places = range(len(self.rings))
+        done: list[Evaluation] = []
+        wave = max(KEPT // (point.nturns + len(point.coefficients) + 1) ** 2, 4)
+        for first in places[::wave]:  # Each ring's curvature is held until its wave is summed.
+            done = [Evaluation.joined(done + share(on_ring, places[first : first + wave]))]
+        (total,) = done
         if self.mixture is None:
             return total
         prior, slope = self.mixture.prior(point.coefficients)
@@ -131,7 +136,7 @@ class Index:
 
     def kernel_score(self, basis: Array) -> float:
         """Return the summed index under the kernel estimate alone, for any p x k basis."""
-        return sum(ring.kernel_score(basis) for ring in self.rings)
+        return sum(share(lambda ring: ring.kernel_score(basis), self.rings))
 
     def by_count(self, point: Point, evaluation: Evaluation) -> Array:
         """Return the derivative of the value with respect to each row's count.
@@ -150,7 +155,8 @@ class Index:
         )
         by_scale = evaluation.by_scale
         stretch = np.einsum("in,in->n", by_scale @ points, points) - by_scale.trace()
-        return weights * by_weight - self.white.pull[self.rows] * stretch / (2 * len(stretch))
+        by_moments = stretch / 2 + evaluation.by_shift @ points[:-1]
+        return weights * by_weight - self.white.pull[self.rows] * by_moments / len(stretch)
 
     def levers(self, point: Point, evaluation: Evaluation) -> Array:
         """Return every ring's `Ring.levers`."""

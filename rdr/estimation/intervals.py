@@ -19,10 +19,12 @@ _BOUNDS = np.r_[-EDGE, KNOTS, EDGE]
 
 
 @compiled
-def chances(scores: Array, steepness: Array, heights: Array) -> tuple[Array, Array, Array, Array]:
-    """Return the probabilities, their logs' derivatives in the 2 x n ends, the ends, and 1 / s."""
+def chances(
+    scores: Array, mass: Array, steepness: Array, heights: Array
+) -> tuple[Array, Array, Array, Array]:
+    """Return probability over `mass`, its log's slopes in the 2 x n ends, the ends, and 1 / s."""
     n = scores.shape[1]
-    probability, sharpness = np.zeros(n), np.zeros(n)
+    ratio, sharpness = np.zeros(n), np.zeros(n)
     ends, by_end = np.zeros((2, n)), np.zeros((2, n))
     for g in range(len(steepness)):
         start, end, slope = _BOUNDS[g], _BOUNDS[g + 1], steepness[g]
@@ -34,10 +36,11 @@ def chances(scores: Array, steepness: Array, heights: Array) -> tuple[Array, Arr
         low = ends[0, i] = (ends[0, i] - heights[0, i]) * sharpness[i]
         high = ends[1, i] = (ends[1, i] - heights[0, i]) * sharpness[i]
         toward = sqrt(0.5) if low + high > 0 else -sqrt(0.5)  # The nearer tail keeps its digits.
-        probability[i] = abs(erfc(toward * high) - erfc(toward * low)) / 2 + 1e-60
-        by_end[0, i] = -exp(-low * low / 2) / (sqrt(2 * pi) * probability[i])
-        by_end[1, i] = exp(-high * high / 2) / (sqrt(2 * pi) * probability[i])
-    return probability, by_end, ends, sharpness
+        probability = abs(erfc(toward * high) - erfc(toward * low)) / 2 + 1e-60
+        by_end[0, i] = -exp(-low * low / 2) / (sqrt(2 * pi) * probability)
+        by_end[1, i] = exp(-high * high / 2) / (sqrt(2 * pi) * probability)
+        ratio[i] = probability / mass[i]
+    return ratio, by_end, ends, sharpness
 
 
 @compiled

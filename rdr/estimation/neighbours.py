@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rdr._typing import Array
-from rdr.estimation.pairs import pair_pulls, pair_squares, pair_sums
+from rdr.estimation.pairs import pair_pulls, pair_ratios, pair_squares, pair_sums
 from rdr.kernels import Kernel
 
 Pullback = Callable[[Array, bool], tuple[Array, Array, float]]
@@ -51,13 +51,11 @@ class Neighbours:
         along = self.response_width and self.response_width * factor
         return replace(self, width=self.width * factor, response_width=along, shrinkage=shrinkage)
 
-    @property
-    def _line(self) -> Array:
-        return self.response[None] / (self.response_width or 1.0)
-
     def _alike(self) -> Array:
-        squares = pair_squares(self._line, self.reach)
-        return self.kernel.value(squares) if self.response_width else (squares == 0).astype(float)
+        squares = pair_squares(self.response[None], self.response_width or 1.0, self.reach)
+        if self.response_width:
+            return self.kernel.value_and_decay(squares)[0]
+        return (squares == 0).astype(float)
 
     _kept = cached_property(_alike)
 
@@ -84,36 +82,31 @@ class Neighbours:
         derivative with respect to the variates and, if asked, to the neighbours' weights and to the
         log of the response's scale.
         """
-        points, weights, frequency = variates / self.width, self.weights, self._frequency
+        weights, frequency, (peak, alike_peak) = self.weights, self._frequency, self._peaks
         alike = self._kept if self.keep else self._alike()
-        near, decay = self.kernel.value_and_decay(pair_squares(points, self.reach))
-        joint, marginal = pair_sums(near, alike, weights, weights)
-        peak, alike_peak = self._peaks
-        own = 0.0 if self.shrinkage else peak
-        joint += own * alike_peak * weights
-        marginal += own * weights
+        near, decay = self.kernel.value_and_decay(pair_squares(variates, self.width, self.reach))
+        own = np.zeros(2) if self.shrinkage else peak * np.array([alike_peak, 1])
         prior = self.shrinkage * peak + 1e-12
-        ratio = (joint / frequency + prior) / (marginal + prior)
+        ratio, by_sums = pair_ratios(near, alike, weights, frequency, own, prior)
 
         def pullback(outer: Array, by_weight: bool) -> tuple[Array, Array, float]:
-            by_joint = outer / (frequency * (marginal + prior))
-            by_marginal = -outer * ratio / (marginal + prior)
-            pulls = pair_pulls(decay, alike, by_joint, by_marginal, weights, points)
+            by_joint, by_marginal = outer * by_sums
+            pulls = pair_pulls(decay, alike, by_joint, by_marginal, weights, variates)
             shares, by_scale = np.zeros(len(ratio)), 0.0
             if by_weight:
-                by_frequency = -by_joint * joint / (frequency * self._block_weight)
+                by_frequency = (prior * by_joint - outer * ratio / frequency) / self._block_weight
                 shares += pair_sums(near, alike, by_joint, by_marginal).sum(axis=0)
                 shares += pair_sums(alike, alike, by_frequency, by_frequency)[1]
-                shares += own * (alike_peak * by_joint + by_marginal)
+                shares += own[0] * by_joint + own[1] * by_marginal
                 shares += (
                     alike_peak * by_frequency
                     - by_frequency @ frequency * self._block_weight / weights.sum()
                 )
                 if self.response_width and not self.shrinkage:  # Ranks have no scale.
-                    line = self._line
-                    along = self.kernel.slope(pair_squares(line, self.reach))
+                    line = self.response[None] / self.response_width
+                    along = self.kernel.slope(pair_squares(line, 1.0, self.reach))
                     spread = pair_pulls(along, near, by_joint, by_frequency, weights, line)
                     by_scale = 2 * spread[0] @ line[0]
-            return pulls / -self.width, shares, by_scale
+            return pulls / -(self.width**2), shares, by_scale
 
         return ratio, pullback

@@ -14,18 +14,18 @@ from rdr._typing import Array
 
 
 @compiled
-def _twice(values: Array) -> Array:
+def _twice(values: Array, factor: float) -> Array:
     k, n = values.shape
     doubled = np.empty((k, 2 * n))
     for axis in range(k):
         for i in range(n):
-            doubled[axis, i] = doubled[axis, n + i] = values[axis, i]
+            doubled[axis, i] = doubled[axis, n + i] = factor * values[axis, i]
     return doubled
 
 
 @compiled
 def _twice_flat(values: Array) -> Array:
-    return _twice(values.reshape(1, values.size))[0]
+    return _twice(values.reshape(1, values.size), 1.0)[0]
 
 
 @compiled
@@ -38,11 +38,11 @@ def _fold(sums: Array, wrapped: Array) -> Array:
 
 
 @compiled
-def pair_squares(points: Array, reach: int) -> Array:
-    """Return the squared distances between the columns of a k x n array."""
+def pair_squares(points: Array, width: float, reach: int) -> Array:
+    """Return the squared distances, in widths, between the columns of a k x n array."""
     k, n = points.shape
     squares = np.empty((reach, n))
-    doubled = _twice(points)
+    doubled = _twice(points, 1 / width)
     for s in range(reach):
         row, here, there = squares[s], doubled[0], doubled[0, s + 1 :]
         for i in range(n):
@@ -76,6 +76,22 @@ def pair_sums(near: Array, alike: Array, joint: Array, marginal: Array) -> Array
 
 
 @compiled
+def pair_ratios(
+    near: Array, alike: Array, weights: Array, frequency: Array, own: Array, prior: float
+) -> tuple[Array, Array]:
+    """Return ``(joint / frequency + prior) / (marginal + prior)``, and its 2 x n derivatives.
+
+    They are taken in the two `pair_sums`, to which each row adds `own` times its own weight.
+    """
+    sums, ratio = pair_sums(near, alike, weights, weights), np.zeros(len(weights))
+    for i in range(len(weights)):
+        joint, below = sums[0, i] + own[0] * weights[i], sums[1, i] + own[1] * weights[i] + prior
+        ratio[i] = (joint / frequency[i] + prior) / below
+        sums[0, i], sums[1, i] = 1 / (frequency[i] * below), -ratio[i] / below
+    return ratio, sums
+
+
+@compiled
 def pair_pulls(
     slopes: Array, alike: Array, joint: Array, marginal: Array, weights: Array, points: Array
 ) -> Array:
@@ -86,7 +102,7 @@ def pair_pulls(
     """
     k, n = points.shape
     a, b, w = _twice_flat(joint), _twice_flat(marginal), _twice_flat(weights)
-    doubled, pulls, wrapped = _twice(points), np.zeros((k, n)), np.zeros((k, 2 * n))
+    doubled, pulls, wrapped = _twice(points, 1.0), np.zeros((k, n)), np.zeros((k, 2 * n))
     edge = np.empty(n)
     for s in range(len(slopes)):
         count = n // 2 if 2 * s + 2 == n else n

@@ -12,7 +12,7 @@ from rdr.kernels import Gaussian, Kernel
 
 EXACT_ROWS = 1000  # Up to here, the refined index pairs every row with every other, ...
 BLOCK_ROWS = 300  # ... and from there on with the others in a moving block of this size.
-RING_ROWS = 5000  # Evaluated together: enough to hide Python's cost, few enough for the cache.
+RING_ROWS = 2000  # Evaluated together: enough to hide Python's cost, few enough for the cache.
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,12 @@ from rdr.estimation.search import Ascent, ascend
 from rdr.estimation.starts import candidates, in_order
 from rdr.estimation.whitening import Whitened
 from rdr.scatter import Scatter
-from rdr.subspace import complete, distance, orthonormal
+from rdr.subspace import complete, distance, gram_schmidt, orthonormal
 
 PILOT_ROWS = 1500  # Starts are found on about this many rows.
+FIRST_ROWS = 4000  # They race on at least this many.
 ROUGH = 0.05  # A tolerance that is enough for comparing one fit's index with another's.
+LOOSE = 2.0  # And one that is enough for starting another ascent.
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,14 @@ class RenyiEstimator(Estimator):
         for stage, ((_, space, view), old_space) in enumerate(stages):
             summit = estimate.summits[stage]
             frame = space.T @ carry @ old_space @ summit.frame
-            # Gram-Schmidt keeps the subspace, and the frame as near the old one as a step can tell.
-            frame, triangle = np.linalg.qr(frame)
-            frame *= np.sign(triangle.diagonal())
-            point = replace(summit, frame=frame)
+            # The new frame is as near the old one as a step can tell, so the coefficients suit it.
+            frame[:, : summit.ndim] = orthonormal(frame[:, : summit.ndim])
+            point = replace(summit, frame=gram_schmidt(frame))
             index = Index(view, self.parts, rings, point.basis)
             tol, inverse = ROUGH, None
             if hint is not None:
                 point, inverse = point.moved(hint.moves[stage]), hint.inverses[stage]
-                tol = hint.tol if self._guided(estimate) else hint.tol / 30
+                tol = hint.tol if self._guided(estimate) else hint.tol / 100
             climbs.append(ascend(index, point, tol, self.maxiter, inverse=inverse))
         return self._assemble(white, climbs)
 
@@ -173,22 +174,25 @@ class RenyiEstimator(Estimator):
         randoms: list[Array],
     ) -> Ascent:
         """Race the promising starts on the first rings, then follow the winner up to all rows."""
-        count = -(-20 * white.z.shape[1] // len(rings[0]))
+        count = -(-max(FIRST_ROWS, 20 * white.z.shape[1]) // len(rings[0]))
         index = Index(white, self.parts, rings[:count], bases[0])
         points = [index.start(complete(basis)) for basis in _promising(index, bases) + randoms]
-        point = points[0]
-        if len(bases) == 1:
-            # A start that was given is good as it is, so the coefficients settle before it moves.
-            point = ascend(index, point, ROUGH, 30, fixed=True).point
+        point, given, tol = points[0], len(bases) == 1, self.tol or tolerance(len(white.z))
         if len(points) > 1:
             heats = [ascend(index, point, 0.5, min(self.maxiter, 8)) for point in points]
             point = max(heats, key=lambda heat: heat.evaluation.value).point
+        # Which sparse rows a surface takes for strays depends on the path to it. So the last ascent
+        # begins as one from given directions does, and a refit from the result stays there.
+        sparse = self.parts.refined and index.ndim > 1 and count >= len(rings)
+        if afresh := sparse and tol < ROUGH and not given:
+            point = index.start(ascend(index, point, ROUGH, self.maxiter).point.frame)
+        if given or afresh:  # The directions are good, so the coefficients settle before they move.
+            point = ascend(index, point, LOOSE, 30, fixed=True).point
         while count < len(rings):
             # The sampling error of these rows alone dwarfs a loose tolerance.
             point = ascend(index, point, 1e-3 * len(index.rows) ** 0.8, min(self.maxiter, 15)).point
             count = len(rings) if 30 * count > len(rings) else 8 * count
             index = Index(white, self.parts, rings[:count], point.basis)
-        tol = self.tol or tolerance(len(white.z))
         top = ascend(index, point, tol, self.maxiter)
         for _ in range(3):  # A data-driven bandwidth is chosen again at the summit.
             if not index.retune(top.point.basis):

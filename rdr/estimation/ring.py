@@ -1,6 +1,7 @@
 """One ring of rows, and its part of the index, the gradient and the curvature."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -21,15 +22,16 @@ class Evaluation:
         If asked for, a positive definite stand-in for minus the Hessian.
     shares : ndarray
         If asked for, the derivative of `value` with respect to each row's weight.
-    by_scale, by_interval : ndarray
-        Its derivatives with respect to a linear map of the variates and the response, and to the
-        ends of each row's rank interval. A row's weight acts through these too.
+    by_scale, by_shift, by_interval : ndarray
+        Its derivatives with respect to a linear map of the variates and the response, a shift of
+        the variates, and the ends of each row's rank interval. A weight acts through these too.
     """
 
     value: float
     gradient: Array
     curvature: Array
     by_scale: Array
+    by_shift: Array
     log_ratio: Array
     kernel_ratio: Array
     shares: Array
@@ -41,8 +43,8 @@ class Evaluation:
         if len(pieces) == 1:
             return pieces[0]
         fields = list(zip(*(vars(piece).values() for piece in pieces), strict=True))
-        sums = [np.sum(field, axis=0) for field in fields[:4]]
-        return cls(*sums, *map(np.hstack, fields[4:]))
+        sums = [reduce(np.add, field) for field in fields[:5]]
+        return cls(*sums, *map(np.hstack, fields[5:]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,7 @@ class Ring:
         by_scale, by_interval = np.zeros((k + 1, k + 1)), np.zeros((2, 0))
         if frozen is None:
             by_variates, by_weight, by_scale[k, k] = pullback(by_log * kernel_share / ratio, shares)
+            del pullback  # The pairs' memory is in the cache, and what follows reuses it.
         if curvature:
             # The kernel estimate's part is taken from the spread of the rows' pulls.
             per_turn = by_variates / np.maximum(weights, 0.1) @ by_variates.T + 1e-3 * np.eye(k)
@@ -102,8 +105,10 @@ class Ring:
                     bend[:logits, :logits] += jacobian @ jacobian.T
         gradient[:turns] = (rest @ by_variates.T).ravel()
         by_scale[:k, :k] = by_variates @ variates.T
-        sums = float(weights @ own), gradient, bend, by_scale
-        return Evaluation(*sums, log_ratio, kernel, own + by_weight, by_interval)
+        sums = float(weights @ own), gradient, bend, by_scale, by_variates.sum(axis=1)
+        return Evaluation(
+            *sums, log_ratio, kernel, own + by_weight if shares else own[:0], by_interval
+        )
 
     def kernel_score(self, basis: Array) -> float:
         """Return the sum of contributions under the kernel estimate alone."""

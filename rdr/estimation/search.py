@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import cho_factor
+from scipy.linalg.lapack import dpotrs
 
 from rdr._typing import Array
 from rdr.estimation.index import Index
@@ -46,11 +47,13 @@ def ascend(
     here = index.evaluate(point, curvature=inverse is None)
     free, frozen = (slice(point.nturns, None), here.kernel_ratio) if fixed else (slice(None), None)
     step = np.zeros(len(here.gradient))
+    if not step[free].size:
+        return Ascent(point, here, True)
     for iteration in range(maxiter + 1):
-        if inverse is None or here.curvature.size:
-            inverse = _invert(here.curvature[free, free])
+        if here.curvature.size:
+            factor, inverse = _factor(here.curvature[free, free]), None
         gradient = here.gradient[free]
-        step[free] = inverse @ gradient
+        step[free] = dpotrs(factor, gradient)[0] if inverse is None else inverse @ gradient
         promise = float(step[free] @ gradient)
         if promise < 2 * tol or iteration == maxiter:
             break
@@ -71,6 +74,7 @@ def ascend(
             step *= shrink
             promise *= shrink
         if not far:
+            inverse = dpotrs(factor, np.eye(len(factor)))[0] if inverse is None else inverse
             inverse = _update(inverse, step[free], gradient - there.gradient[free])
         point, here = moved, there
     converged = bool(promise < 2 * tol)
@@ -79,10 +83,10 @@ def ascend(
     return Ascent(point, here, converged)
 
 
-def _invert(curvature: Array) -> Array:
-    curvature = curvature + np.diag(1e-10 * curvature.diagonal())
-    root = dtrtri(np.linalg.cholesky(curvature), lower=True)[0] if len(curvature) else curvature
-    return root.T @ root
+def _factor(curvature: Array) -> Array:
+    lifted = curvature.copy().T
+    lifted.flat[:: len(lifted) + 1] *= 1 + 1e-10
+    return cho_factor(lifted, overwrite_a=True, check_finite=False)[0]
 
 
 def _update(inverse: Array, step: Array, change: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rdr._parallel import share
 from rdr._typing import Array
 from rdr.estimation.response import mid_ranks
 from rdr.estimation.whitening import Whitened
@@ -84,14 +85,17 @@ def _gradient_products(
     points = z @ metric
     lengths = np.einsum("ij,ij->i", points, points)
     squares = np.maximum(lengths[anchors, None] + lengths - 2 * points[anchors] @ points.T, 0)
-    near = Gaussian().value(squares) * weights
+    near = Gaussian().value_and_decay(squares)[0] * weights
     columns = np.concatenate([np.ones((1, n)), z.T, features.T])
     # The normal equations are symmetric, so each product of two columns is summed once.
     first, second = np.nonzero(np.arange(p + 1)[:, None] <= np.arange(len(columns)))
     sums, size = np.empty((len(near), p + 1, len(columns))), max(100_000 // n, 100)
-    for start in range(0, len(first), size):
+
+    def fill(start: int) -> None:
         i, j = first[start : start + size], second[start : start + size]
         sums[:, i, j] = near @ (columns[i] * columns[j]).T
+
+    share(fill, range(0, len(first), size))
     i, j = first[second <= p], second[second <= p]
     sums[:, j, i] = sums[:, i, j] + ((i == j) & (i > 0))  # With a ridge on the slopes.
     sums[:, 0, 0] += 1e-9

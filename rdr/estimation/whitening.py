@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
+from rdr._moments import inverse_root, moments, transformed
 from rdr._typing import Array
 from rdr.estimation.response import standardize
 from rdr.estimation.sample import Sample
 from rdr.exceptions import DataError
-from rdr.scatter import Scatter, inverse_root, moments, trust
+from rdr.scatter import Scatter, trust
 
 Moments = tuple[Array, Array]  # A location and a scatter.
 
@@ -46,7 +48,7 @@ class Whitened:
         """Express directions in the predictors' units as directions in `z`."""
         # Rows of root differ in size as the columns' units do, which would mislead pivoting.
         sizes = np.abs(self.root).max(axis=1, keepdims=True)
-        return np.linalg.solve(self.root / sizes, params / sizes)
+        return dgesv(self.root / sizes, params / sizes)[2]
 
     @property
     def leverage(self) -> Array:
@@ -82,7 +84,11 @@ class Whitened:
     @cached_property
     def order(self) -> Array:
         """The rows, sorted by `ranks`."""
-        return np.argsort(self.ranks)
+        if self.ranks.max() < len(self.ranks) - 1:
+            return np.argsort(self.ranks)
+        order = np.empty_like(self.ranks)
+        order[self.ranks] = np.arange(len(order))
+        return order
 
     def deal(self, hands: int) -> list[Array]:
         """Deal the rows into `hands` sets that each span the range of the response."""
@@ -97,7 +103,8 @@ class Whitened:
         whole, n = self.sample, len(self.z)
         if n <= most:
             return self
-        others = whole.levels[self.order] != np.bincount(whole.levels).argmax()
+        sizes = np.bincount(whole.levels)
+        others = np.repeat(np.arange(len(sizes)) != sizes.argmax(), sizes)
         chances = np.maximum(most / n, others * min(most / (2 * max(others.sum(), 1)), 1))
         rows = self.order[np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0]
         groups = None if whole.groups is None else whole.groups[rows]
@@ -148,7 +155,7 @@ def _whiten(
         columns = x if q == p else x[:, smooth]
         center[smooth], matrix = found = estimate(columns, counts)
         root[smooth, :q] = inverse_root(np.atleast_2d(matrix))
-    z = (x - center) @ root
+    z = transformed(x, center, root)
     if q and scatter.robust:
         squares = np.einsum("ij,ij->i", z, z)
         weights, pull = trust(squares, q), scatter.pull(squares, q)
@@ -161,6 +168,6 @@ def _whiten(
         root[:, q:] = root[:, :q] @ rest[:q]
         root[~smooth, q:] = rest[q:]
         center[~smooth] = mean[q:]
-        z = (x - center) @ root
+        z = transformed(x, center, root)
     center, root = units.center + center * units.scale, root / units.scale[:, None]
     return Whitened(sample, z, center, root, counts, weights, pull, found)

@@ -23,7 +23,7 @@ from rdr.formula.design import Design, Source
 from rdr.formula.tables import along, as_frame, subset_positions
 from rdr.models.results import DimensionReductionResults
 
-THREADED_ROWS = 15_000  # Below this, handing work to threads costs more than it saves.
+THREADED_ROWS = 2000  # Below this, handing work to threads costs more than it saves.
 MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 
 
