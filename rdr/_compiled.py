@@ -9,6 +9,8 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+_OPTIONS = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise it returns the arrays
 # of pairs to the system after every evaluation, and faulting them in again triples the time.
 np.empty(31 << 20, np.uint8)
@@ -19,7 +21,12 @@ def compiled(function: Function) -> Function:
 
     It may use only functions and constants of its own file, since the cache watches no other.
     """
-    dispatcher = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
+
+
+def inner(function: Function) -> Function:
+    """Let `compiled` loops call a function that Python never does. That is quicker to compile."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -9,7 +9,7 @@ from math import erfc, exp, pi, sqrt
 
 import numpy as np
 
-from rdr._compiled import compiled
+from rdr._compiled import compiled, inner
 from rdr._typing import Array
 
 KNOTS = np.linspace(-2.4, 2.4, 9)  # Normal scores at which T may bend.
@@ -80,7 +80,7 @@ def curvature_roots(by_end: Array, ends: Array, weights: Array) -> tuple[Array, 
     return shift, gap
 
 
-@compiled
+@inner
 def _ramp(score: float, start: float, end: float) -> float:
     """Return the signed length of the path from 0 to `score` that lies between two bounds."""
     return min(max(score, start), end) - min(max(0.0, start), end)

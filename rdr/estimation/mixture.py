@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from rdr._compiled import compiled
+from rdr._compiled import compiled, inner
 from rdr._typing import Array
 from rdr.estimation.guides import ClassGuide, Guess, Guide, OrderedGuide
 from rdr.estimation.sample import Sample
@@ -89,21 +89,21 @@ class Mixture:
 @compiled
 def _strays(intervals: Array) -> Array:
     """Return the mean density of each kind of stray rank over each of 2 x n intervals."""
-    strays = np.ones((1 + 2 * len(TAILS), intervals.shape[1]))
-    for j, power in enumerate(TAILS):
-        for i in range(intervals.shape[1]):
-            low, high = intervals[0, i], intervals[1, i]
+    strays = np.zeros((1 + 2 * len(TAILS), intervals.shape[1]))
+    for i in range(intervals.shape[1]):
+        low, high, strays[0, i] = intervals[0, i], intervals[1, i], 1
+        for j, power in enumerate(TAILS):
             strays[2 * j + 1, i] = (high**power - low**power) / (high - low)
             strays[2 * j + 2, i] = ((1 - low) ** power - (1 - high) ** power) / (high - low)
     return strays
 
 
-@compiled
+@inner
 def _shares(logits: Array) -> Array:
-    shares, total = np.ones(len(logits) + 1), 1.0
-    for j in range(len(logits)):
-        shares[j + 1] = np.exp(logits[j])
-        total += shares[j + 1]
+    shares, total = np.zeros(len(logits) + 1), 0.0
+    for j in range(len(shares)):
+        shares[j] = np.exp(logits[j - 1]) if j else 1.0
+        total += shares[j]
     for j in range(len(shares)):
         shares[j] /= total
     return shares
@@ -139,7 +139,7 @@ def _prior(coefficients: Array, precision: Array, counts: Array) -> tuple[float,
         value -= pull * coefficients[j] / 2
     shares = _shares(coefficients[m:])
     for j in range(len(counts)):
-        expected = counts.sum() * shares[j]
+        expected = sum(counts) * shares[j]
         value += counts[j] * np.log(expected / counts[j])
         if j:
             slope[m + j - 1] = counts[j] - expected

@@ -87,7 +87,8 @@ class Neighbours:
         near, decay = self.kernel.value_and_decay(pair_squares(variates, self.width, self.reach))
         own = np.zeros(2) if self.shrinkage else peak * np.array([alike_peak, 1])
         prior = self.shrinkage * peak + 1e-12
-        ratio, by_sums = pair_ratios(near, alike, weights, frequency, own, prior)
+        sums = pair_sums(near, alike, weights, weights)
+        ratio, by_sums = pair_ratios(sums, weights, frequency, own, prior)
 
         def pullback(outer: Array, by_weight: bool) -> tuple[Array, Array, float]:
             by_joint, by_marginal = outer * by_sums

@@ -9,11 +9,11 @@ n / 2 entries, and the loops read only the first half.
 
 import numpy as np
 
-from rdr._compiled import compiled
+from rdr._compiled import compiled, inner
 from rdr._typing import Array
 
 
-@compiled
+@inner
 def _twice(values: Array, factor: float) -> Array:
     k, n = values.shape
     doubled = np.empty((k, 2 * n))
@@ -23,12 +23,16 @@ def _twice(values: Array, factor: float) -> Array:
     return doubled
 
 
-@compiled
+@inner
 def _twice_flat(values: Array) -> Array:
-    return _twice(values.reshape(1, values.size), 1.0)[0]
+    n = values.size
+    doubled = np.zeros(2 * n)
+    for i in range(n):
+        doubled[i] = doubled[n + i] = values[i]
+    return doubled
 
 
-@compiled
+@inner
 def _fold(sums: Array, wrapped: Array) -> Array:
     k, n = sums.shape
     for axis in range(k):
@@ -77,13 +81,14 @@ def pair_sums(near: Array, alike: Array, joint: Array, marginal: Array) -> Array
 
 @compiled
 def pair_ratios(
-    near: Array, alike: Array, weights: Array, frequency: Array, own: Array, prior: float
+    sums: Array, weights: Array, frequency: Array, own: Array, prior: float
 ) -> tuple[Array, Array]:
     """Return ``(joint / frequency + prior) / (marginal + prior)``, and its 2 x n derivatives.
 
-    They are taken in the two `pair_sums`, to which each row adds `own` times its own weight.
+    They are taken in, and written over, the two `pair_sums`. To those each row adds `own` times
+    its own weight.
     """
-    sums, ratio = pair_sums(near, alike, weights, weights), np.zeros(len(weights))
+    ratio = np.zeros(len(weights))
     for i in range(len(weights)):
         joint, below = sums[0, i] + own[0] * weights[i], sums[1, i] + own[1] * weights[i] + prior
         ratio[i] = (joint / frequency[i] + prior) / below
@@ -103,7 +108,7 @@ def pair_pulls(
     k, n = points.shape
     a, b, w = _twice_flat(joint), _twice_flat(marginal), _twice_flat(weights)
     doubled, pulls, wrapped = _twice(points, 1.0), np.zeros((k, n)), np.zeros((k, 2 * n))
-    edge = np.empty(n)
+    edge = np.zeros(n)
     for s in range(len(slopes)):
         count = n // 2 if 2 * s + 2 == n else n
         aj, bj, wj, slope, same = a[s + 1 :], b[s + 1 :], w[s + 1 :], slopes[s], alike[s]

@@ -179,7 +179,7 @@ class RenyiEstimator(Estimator):
         points = [index.start(complete(basis)) for basis in _promising(index, bases) + randoms]
         point, given, tol = points[0], len(bases) == 1, self.tol or tolerance(len(white.z))
         if len(points) > 1:
-            heats = [ascend(index, point, 0.5, min(self.maxiter, 8)) for point in points]
+            heats = [ascend(index, point, 0.5, min(self.maxiter, 4)) for point in points]
             point = max(heats, key=lambda heat: heat.evaluation.value).point
         # Which sparse rows a surface takes for strays depends on the path to it. So the last ascent
         # begins as one from given directions does, and a refit from the result stays there.

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor
-from scipy.linalg.lapack import dpotrs
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from rdr._typing import Array
 from rdr.estimation.index import Index
@@ -84,9 +83,13 @@ def ascend(
 
 
 def _factor(curvature: Array) -> Array:
+    """Return the upper Cholesky factor."""
     lifted = curvature.copy().T
     lifted.flat[:: len(lifted) + 1] *= 1 + 1e-10
-    return cho_factor(lifted, overwrite_a=True, check_finite=False)[0]
+    factor, failed = dpotrf(lifted, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The index's curvature is not positive definite.")
+    return factor
 
 
 def _update(inverse: Array, step: Array, change: Array) -> Array:

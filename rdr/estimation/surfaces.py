@@ -12,7 +12,7 @@ from math import comb
 
 import numpy as np
 
-from rdr._compiled import compiled
+from rdr._compiled import compiled, inner
 from rdr._typing import Array
 
 BEND = 2.0  # Variates are drawn in from about this many spreads out, ...
@@ -118,7 +118,9 @@ def _surfaces(
     for axis in range(k):
         _add_product(inside[axis], variates[axis], shrink)
 
-    terms = np.ones((m, n))
+    terms = np.zeros((m, n))
+    for i in range(n):
+        terms[0, i] = 1
     for term in range(1, m):  # Hermite's recurrence, in the first variable that the term has.
         axis = 0
         while powers[axis, term] == 0:
@@ -160,7 +162,7 @@ def _to_variates(slopes: Array, heights: Array) -> Array:
 
 @compiled
 def _summed(terms: Array, sizes: Array, heights: Array, other: Array) -> Array:
-    sums, place = np.zeros(sizes.sum() + len(other)), 0
+    sums, place = np.zeros(sum(sizes) + len(other)), 0
     for s in range(len(sizes)):
         for term in range(sizes[s]):
             total = 0.0
@@ -181,7 +183,7 @@ def _jacobian(
     rest: Array, variates: Array, terms: Array, sizes: Array, heights: Array, other: Array
 ) -> Array:
     k, n = variates.shape
-    jacobian, place = np.zeros((len(rest) * k + sizes.sum() + len(other), n)), 0
+    jacobian, place = np.zeros((len(rest) * k + sum(sizes) + len(other), n)), 0
     for j in range(len(rest)):
         for axis in range(k):
             _add_product(jacobian[place], rest[j], variates[axis])
@@ -195,13 +197,13 @@ def _jacobian(
     return jacobian
 
 
-@compiled
+@inner
 def _add_product(total: Array, first: Array, second: Array) -> None:
     for i in range(total.size):
         total[i] += first[i] * second[i]
 
 
-@compiled
+@inner
 def _add_multiple(total: Array, factor: float, values: Array) -> None:
     for i in range(total.size):
         total[i] += factor * values[i]
