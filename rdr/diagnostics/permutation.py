@@ -13,7 +13,7 @@ from rdr.estimation.whitening import Whitened
 from rdr.subspace import complete
 
 FIRST_ROUND = 39  # Permutations after which a test stops if a quarter exceed its statistic.
-STRATUM = 10
+STRATUM = 10  # About the fewest distinct rows that are shuffled among themselves.
 
 
 def permutation_tests(
@@ -34,7 +34,7 @@ def permutation_tests(
     tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
         observed = estimator.evidence(white, k)
-        shuffle = partial(_shuffled, estimator, _variates_first(estimator, white, k), k)
+        shuffle = partial(_shuffled, estimator, k, *_null_sample(estimator, white, k))
         seeds, label = rng.integers(2**63, size=permutations).tolist(), f"permutations, d = {k}"
         null = np.array(runner.map(label, shuffle, seeds[:FIRST_ROUND]))
         if np.mean(null >= observed) < max(0.25, 2 * level):
@@ -50,27 +50,44 @@ def first_accepted(pvalues: Array, level: float) -> int:
     return int(np.argmax(np.append(pvalues > level, True)))
 
 
-def _variates_first(estimator: Estimator, white: Whitened, k: int) -> Whitened:
-    """Turn the coordinates so that each row's first k are its variates, as fitted without it.
-
-    Fitted variates follow the response more closely than the true ones do. Shuffled samples built
-    on them leave less for another direction to gain, and a true k is rejected too often.
-    """
+def _null_sample(estimator: Estimator, white: Whitened, k: int) -> tuple[Whitened, list[Array]]:
+    """Return the sample with its k variates as the first coordinates, and its `_strata`."""
     if k == 0:
-        return white
-    estimate = estimator.search(white, k)
-    check_size(estimate)
+        return white, _strata(white, white.z[:, :0])
+    estimate = estimator.search(white, k).oriented()
     z = white.z @ complete(estimate.basis)
-    z[:, :k] += np.einsum("np,npk->nk", white.z, estimator.linearize(estimate).steps)
-    return replace(white, z=z)
+    strata = _strata(white, z[:, :k].round(7))
+    if estimator.flexible:
+        # Its variates follow the response more closely than the true ones, and would leave another
+        # direction too little to gain in a shuffled sample. So each row's are fitted without it.
+        check_size(estimate)
+        z[:, :k] += np.einsum("np,npk->nk", white.z, estimator.linearize(estimate).steps)
+    return replace(white, z=z), strata
 
 
-def _shuffled(estimator: Estimator, white: Whitened, k: int, seed: int) -> float:
-    # A distrusted row swaps only with rows trusted about as little, so its weight still fits it.
+def _strata(white: Whitened, variates: Array) -> list[Array]:
+    """Return sets of rows whose variates are alike, but not all equal.
+
+    Shuffling within them keeps any relation between the variates and the other coordinates. A
+    distrusted row goes with rows that are trusted about as little, so that its weight still fits.
+    """
+
+    def halves(rows: Array) -> list[Array]:
+        if not variates.size or len(np.unique(variates[rows, 0])) < 2 * STRATUM:
+            return [rows]
+        widest = variates[rows, np.ptp(variates[rows], axis=0).argmax()]
+        low, high = np.array_split(rows[np.lexsort((white.ranks[rows], widest))], 2)
+        return halves(low) + halves(high)
+
     order = np.lexsort((white.ranks, white.trust.round(7)))
-    place, distrusted = np.arange(len(order)), np.count_nonzero(white.trust < 1)
-    strata = np.where(place < distrusted, place // STRATUM, len(order))
-    partners = order[np.lexsort((np.random.default_rng(seed).random(len(order)), strata))]
+    distrusted, trusted = np.split(order, [np.count_nonzero(white.trust < 1)])
+    return np.split(distrusted, range(STRATUM, len(distrusted), STRATUM)) + halves(trusted)
+
+
+def _shuffled(
+    estimator: Estimator, k: int, white: Whitened, strata: list[Array], seed: int
+) -> float:
+    partners = np.concatenate([*map(np.random.default_rng(seed).permutation, strata)])
     z = white.z.copy()
-    z[order, k:] = white.z[partners, k:]
+    z[np.concatenate(strata), k:] = white.z[partners, k:]
     return estimator.evidence(replace(white, z=z), k)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -118,6 +119,7 @@ class Estimator(ABC):
     """A way to estimate the central subspace."""
 
     scatter: Scatter
+    flexible: ClassVar[bool] = False  # Whether it fits a link, whose chance features it can follow.
 
     @abstractmethod
     def search(self, white: Whitened, ndim: int) -> Estimate:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class RenyiEstimator(Estimator):
     successive: bool = False
     tol: float | None = None
     maxiter: int = 1000
+    flexible: ClassVar[bool] = True
 
     def search(
         self,
