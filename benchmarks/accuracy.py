@@ -42,13 +42,14 @@ def growth(design: str) -> dict[str, float]:
     distances: dict[str, float] = {}
     for n in 500, 5000, 50_000:
         exact = {"5,000, exact": renyi(block_size=n)} if n == 5000 else {}
-        distances |= score({f"{n:,}": renyi()} | exact, design, SEEDS[:5], n=n)
+        distances |= score({f"{n:,}": renyi()} | exact, design, SEEDS, n=n)
     return distances
 
 
 def large() -> None:
-    designs = "study 1, II", "study 2", "study 3", "two branches"
-    publish("accuracy-large", run(growth, ({"design": d} for d in designs)).set_index("design"), 4)
+    table = run(growth, ({"design": design} for design in DESIGNS)).set_index("design")
+    table.loc["geometric mean"] = gmean(table)
+    publish("accuracy-large", table, 4)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def levels() -> None:
 
 
 def null_tests() -> None:
-    grid = product(SEEDS[:80], range(3), ("skewed", "correlated"))
+    grid = product(range(1000, 1300), range(3), ("skewed", "correlated"))
     found = run(null_test, ({"predictors": kind, "ndim": d, "seed": s} for s, d, kind in grid))
     publish("permutation", found.drop(columns="seed").groupby(["ndim", "predictors"]).mean())
 

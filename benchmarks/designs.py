@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from zlib import crc32
 
 import numpy as np
@@ -27,7 +27,7 @@ class Draw:
     def ndim(self) -> int:
         return self.basis.shape[1]
 
-    @property
+    @cached_property
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.x).add_prefix("x").assign(y=self.y)
 

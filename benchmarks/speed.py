@@ -51,7 +51,6 @@ CALLS: dict[str, tuple[int, Callable[[Any, Any], object]]] = {
 
 
 def blank_axes() -> Any:
-
     return Figure().subplots()
 
 
@@ -120,6 +119,7 @@ def against_peers() -> None:
     mine = peers.in_python(lambda d: rdr.RenyiDR.from_formula("y ~ .", d.frame).fit(d.ndim).params)
     for n, count in ((SMALL, 3), (MEDIUM, 1)) if rival else ():
         draws = [draw(name, 3000 + seed, n) for name in PAPER for seed in range(count)]
+        assert all(len(each.frame) == n for each in draws)  # Built before the clock starts.
         times = [np.mean([spent for _, spent in method(draws)]) for method in (mine, rival)]
         rows[f"RenyiDR against csOPG, n = {n:,}"] = times
     data = draw("study 2", 3000, LARGE)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-_OPTIONS = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise it returns the arrays
 # of pairs to the system after every evaluation, and faulting them in again triples the time.
@@ -29,4 +29,5 @@ def compiled(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Let `compiled` loops call a function that Python never does. That is quicker to compile."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))

@@ -106,7 +106,7 @@ def test_every_diagnostic_runs_and_plots(model):
         assert chosen.ndim in chosen.table.index
         assert f"dimension {chosen.ndim}" in str(chosen.summary())
         plots.append(chosen.plot)
-    assert results.test_dimension(1, method="permutation", permutations=19).ndim == 1
+    assert results.test_dimension(1, method="permutation", permutations=199).ndim == 1
     for plot in plots:
         ax = Figure().subplots()
         assert plot(ax=ax) is ax.figure

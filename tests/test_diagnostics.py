@@ -8,6 +8,7 @@ from scipy.linalg import orthogonal_procrustes, subspace_angles
 
 import rdr
 from rdr.datasets import make_study1, make_study2
+from rdr.diagnostics.permutation import _null_sample
 from tests.conftest import make_frame
 
 
@@ -36,6 +37,24 @@ def test_equations_8_to_10_by_brute_force(method):
         assert influence.sif[label] == pytest.approx(79 * (coefficient - 1), rel=0.03)
         esif = 79 * np.linalg.solve(root, full - basis @ orthogonal_procrustes(basis, full)[0])
         assert_allclose(influence.esif.loc[label], esif.T.ravel(), atol=0.04 * np.abs(esif).max())
+
+
+def test_exact_influence_is_a_refit_from_the_estimate():
+    errors = []
+    for seed in range(6):
+        data = make_study2(rng=seed).data
+        results = rdr.RenyiDR.from_formula("y ~ .", data).fit(2)
+        assert rdr.subspace_distance(results, results.model.fit(start_params=results.params)) < 1e-4
+        sif, full = results.get_influence("exact").sif, results.estimate.basis
+        for label in data.index[:10]:
+            refit = rdr.RenyiDR.from_formula("y ~ .", data.drop(label)).fit(
+                2, "direct", results.params
+            )
+            basis = np.linalg.qr(results.estimate.white.to_whitened(refit.params.to_numpy()))[0]
+            moved = np.linalg.norm(full - basis @ basis.T @ full, axis=0).mean()
+            errors.append(abs(sif[label] / (-299 * moved) - 1))
+    assert np.median(errors) < 0.005
+    assert np.quantile(errors, 0.9) < 0.03  # A few refits find a neighbouring local maximum.
 
 
 @pytest.mark.parametrize("variant", ["refined", "published"])
@@ -144,6 +163,30 @@ def test_permutation_tests_keep_their_level_on_skewed_noise():
     rng = np.random.default_rng(0)
     fits = (rdr.WIRE(rng.normal(size=80), rng.exponential(size=(80, 3))).fit(1) for _ in range(150))
     assert np.mean([results.test_dimension(1, permutations=19).ndim for results in fits]) < 0.1
+
+
+def test_permutations_keep_a_curved_relation_among_the_predictors():
+    def rejects(seed):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(-2, 2, (300, 3))
+        x[:, 1] += 0.3 * x[:, 0] ** 2  # Its slice means now vary, though y depends on x1 alone.
+        results = rdr.SIR(x[:, 0] + 0.5 * rng.normal(size=300), x).fit(1)
+        return results.test_dimension(2, method="permutation", permutations=19).ndim > 1
+
+    assert np.mean([rejects(seed) for seed in range(100)]) <= 0.1
+
+
+def test_the_null_sample_fits_no_better_than_the_true_variates():
+    gains = []
+    for seed in range(8):
+        draw = make_study2(rng=seed)
+        results = fit(draw, 2)
+        estimator, white = results.estimator, results.estimate.white
+        null = _null_sample(estimator, white, 2)[0]
+        truth = estimator.objective(white, white.to_whitened(draw.basis.to_numpy()))
+        gains.append([results.objective - truth, estimator.objective(null, np.eye(10, 2)) - truth])
+    fitted, left_out = np.mean(gains, axis=0)
+    assert left_out < 0 < fitted
 
 
 def test_select_alpha_returns_the_fit_with_the_least_area():

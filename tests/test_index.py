@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import eval_hermitenorm, factorial
 from scipy.stats import norm
 
 import rdr
 from rdr import bandwidths, divergences, kernels
+from rdr._moments import median, weighted_median
+from rdr.estimation.guides import OrderedGuide
 from rdr.estimation.index import Index
 from rdr.estimation.parts import Parts
 from rdr.estimation.sample import Sample
@@ -135,6 +138,43 @@ def test_a_block_pairs_each_row_with_its_neighbours_on_the_ring():
     assert_allclose(index.evaluate(point).kernel_ratio, expected, rtol=1e-9)
 
 
+def test_rings_summed_in_waves_give_the_same_index(monkeypatch):
+    monkeypatch.setattr("rdr.estimation.parts.RING_ROWS", 10)
+    index, point = index_at_a_point(Parts(block_size=6), "continuous")
+    together = index.evaluate(point, curvature=True, shares=True)
+    monkeypatch.setattr("rdr.estimation.index.KEPT", 1)
+    assert len(index.rings) > 4
+    for name, value in vars(index.evaluate(point, curvature=True, shares=True)).items():
+        assert_allclose(value, getattr(together, name), rtol=1e-12)
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_the_guide_is_its_literal_formula(k):
+    rng = np.random.default_rng(k)
+    edges, u = np.linspace(0, 1, 41), rng.normal(size=(k, 40))
+    guide = OrderedGuide(np.array([edges[:-1], edges[1:]]), k, 35, 40)
+    coefficients = 0.1 * rng.normal(size=len(guide.precision))
+    location, scale, shape = np.split(coefficients, np.cumsum(guide.sizes))
+    inside = 3 * u / np.sqrt(4 + (u**2).sum(axis=0))
+    powers = guide.polynomials.powers.T[:, :, None]
+    terms = (eval_hermitenorm(powers, inside) / np.sqrt(factorial(powers))).prod(axis=1)
+    bounds = np.r_[-30, np.linspace(-2.4, 2.4, 9), 30]
+    heights = np.r_[0, np.cumsum(np.diff(bounds) * np.exp(shape))]
+    t = np.interp(norm.ppf(edges), bounds, heights - heights[5])
+    law = norm(location @ terms, np.exp(scale @ terms[: len(scale)]))
+    expected = 40 * (law.cdf(t[1:]) - law.cdf(t[:-1]))
+    assert_allclose(guide.guess(u, coefficients).ratio, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 7, 100, 101])
+def test_medians(n):
+    rng = np.random.default_rng(n)
+    values, counts = rng.normal(size=n).round(1), np.r_[1.0, rng.integers(0, 2, n - 1)]
+    assert median(values) == pytest.approx(np.median(values))
+    assert weighted_median(values, counts) == pytest.approx(np.median(values[counts > 0]))
+
+
 def test_compiled_gaussian():
     squares = np.r_[np.linspace(0, 100, 2001), 1e30]
     assert_allclose(kernels.Gaussian().value(squares), np.exp(-squares / 2), rtol=0, atol=1e-13)
+    assert squares[1] == 0.05  # The caller's array is left as it was.

@@ -369,3 +369,14 @@ class TestNewData:
         )
         with pytest.raises(DataError, match="'k' held numbers"):
             results.transform(fitted.astype({"k": str}))
+
+
+def test_long_codes_never_merge(frame):
+    coded = frame.assign(code=2**60 + frame.g.astype("category").cat.codes.astype("int64"))
+    with pytest.raises(ValueError, match="too long to tell apart"):
+        rdr.SIR.from_formula("y ~ a + C(code)", coded)
+    fits = [
+        rdr.SIR.from_formula(f"y ~ a + {term}", coded.astype({"code": "category"})).fit(1)
+        for term in ("code", "g")
+    ]
+    assert_allclose(fits[0].variates, fits[1].variates)

@@ -134,6 +134,11 @@ def learn_levels(column: pd.Series, name: Hashable, order: Any = None) -> list[A
             f"{name!r} has {len(seen):,} levels, and the limit is {MOST_LEVELS:,}. "
             "Merge its rare levels, or leave it out."
         )
+    if column.dtype == float and (column.abs() >= 2**53).any():
+        raise DataError(
+            f"{name!r} holds codes that are too long to tell apart as numbers. Give it the "
+            "category dtype, or make it text."
+        )
     if order is None:
         order = sorted(seen, key=lambda v: (0, v) if isinstance(v, Real) else (1, str(v)))
     occurring = set(seen)
