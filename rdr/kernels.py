@@ -38,12 +38,14 @@ class Gaussian(Kernel):
     r"""The paper's kernel, :math:`\exp(-q / 2)` at squared distance :math:`q`."""
 
     def value(self, squares: Array) -> Array:
-        return self.value_and_decay(np.array(squares, float))[0]
+        return _gaussian(np.array(squares, float).ravel()).reshape(np.shape(squares))
 
     def slope(self, squares: Array) -> Array:
         return -0.5 * self.value(squares)
 
     def value_and_decay(self, squares: Array) -> tuple[Array, Array]:
+        if type(self) is not Gaussian:  # A subclass may have its own value and slope.
+            return super().value_and_decay(squares)
         values = _gaussian(squares.ravel()).reshape(squares.shape)
         return values, values
 

@@ -174,6 +174,15 @@ def test_medians(n):
     assert weighted_median(values, counts) == pytest.approx(np.median(values[counts > 0]))
 
 
+def test_a_subclass_of_the_gaussian_uses_its_own_methods():
+    class Changed(kernels.Gaussian):
+        value, slope = kernels.Biweight.value, kernels.Biweight.slope
+
+    x, y, _ = draw()
+    fits = [rdr.RenyiDR(y, x, kernel=kernel).fit(1) for kernel in (Changed(), kernels.Biweight())]
+    assert_allclose(fits[0].params, fits[1].params)
+
+
 def test_compiled_gaussian():
     squares = np.r_[np.linspace(0, 100, 2001), 1e30]
     assert_allclose(kernels.Gaussian().value(squares), np.exp(-squares / 2), rtol=0, atol=1e-13)

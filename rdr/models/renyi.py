@@ -222,7 +222,7 @@ class RenyiDR(DimensionReduction):
         start_params : array_like, optional
             A p x ndim basis in the predictors' units, instead of the informed starts.
         maxiter : int
-            The most steps of the search. Reaching it gives a ConvergenceWarning.
+            The most steps of an ascent. Reaching it gives a ConvergenceWarning.
         tol : float, optional
             The search stops when a step promises to add less than this to the index, summed over
             the rows. The default is 1e-7 up to 2,000 rows, and grows to 1 at a million.
