@@ -136,6 +136,13 @@ def against_peers() -> None:
     )
 
 
+def on_one_and_two(call: Callable[..., object]) -> dict[str, object]:
+    """Return the best of three runs on one core and on two, taken in turn."""
+    times = [[seconds(partial(call, n_jobs=jobs)) for jobs in (1, 2)] for _ in range(3)]
+    one, two = np.min(times, axis=0)
+    return {"seconds, 1 core": one, "seconds, 2 cores": two, "ratio": one / two}
+
+
 def large_fit(n: int, p: int) -> dict[str, object]:
     """Time one fit on one core and on two, in a Linux process of its own for its peak memory."""
     g = np.random.default_rng(0)
@@ -144,14 +151,9 @@ def large_fit(n: int, p: int) -> dict[str, object]:
         g.random(n) < 0.1, g.uniform(0, 20, n), g.normal(0, 0.3, n)
     )
     rdr.RenyiDR(y[:300], x[:300, :5]).fit(2)
-    one, two = (seconds(lambda jobs=jobs: rdr.RenyiDR(y, x).fit(2, n_jobs=jobs)) for jobs in (1, 2))
+    times = on_one_and_two(lambda n_jobs: rdr.RenyiDR(y, x).fit(2, n_jobs=n_jobs))
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
-    return {
-        "seconds, 1 core": one,
-        "seconds, 2 cores": two,
-        "ratio": one / two,
-        "process peak, MB": str(peak),
-    }
+    return times | {"process peak, MB": str(peak)}
 
 
 def scaling() -> None:
@@ -162,16 +164,8 @@ def scaling() -> None:
     data = draw("study 2", 3000)
     results = rdr.RenyiDR(data.y, data.x).fit(2)
     results.get_influence("exact", n_jobs=2, **QUIET)  # Starts the workers.
-    one, two = (
-        seconds(partial(results.select_dimension, "bootstrap", n_jobs=jobs, **QUIET))
-        for jobs in (1, 2)
-    )
-    rows["bootstrap, 300 rows"] = {
-        "seconds, 1 core": one,
-        "seconds, 2 cores": two,
-        "ratio": one / two,
-        "process peak, MB": "",
-    }
+    bootstrap = partial(results.select_dimension, "bootstrap", **QUIET)
+    rows["bootstrap, 300 rows"] = on_one_and_two(bootstrap) | {"process peak, MB": ""}
     publish("speed-scaling", pd.DataFrame(rows).T.rename_axis("work"), 2)
 
 
