@@ -23,7 +23,7 @@ from rdr.formula.design import Design, Source
 from rdr.formula.tables import along, as_frame, subset_positions
 from rdr.models.results import DimensionReductionResults
 
-THREADED_ROWS = 2000  # Below this, handing work to threads costs more than it saves.
+THREADED_CELLS = 30_000  # Below this, handing work to threads costs more than it saves.
 MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 
 
@@ -109,7 +109,7 @@ class DimensionReduction(Model, ABC):
         search: Callable[[Whitened, int], Estimate],
         runner: Runner,
     ) -> DimensionReductionResults:
-        n_jobs = runner.n_jobs if self.sample.nobs > THREADED_ROWS else 1
+        n_jobs = runner.n_jobs if self.sample.x.size > THREADED_CELLS else 1
         with single_blas_thread():
             with threads(n_jobs):
                 white, chosen_by = whiten(self.sample, estimator.scatter), None
