@@ -38,8 +38,8 @@ def cross_validate(
     """Score each dimension on held-out rows. Unless `patient`, stop at the first that loses."""
     estimator, white = estimator.roughly(), white.thinned(max(MOST_ROWS, 20 * white.z.shape[1]))
     (n, p), weights = white.z.shape, np.sqrt(white.trust)
-    # Folds follow the rows' intrinsic order, so they are balanced and keep duplicates together.
-    masks = [mask for fold in range(FOLDS) if 0 < (mask := white.ranks % FOLDS == fold).sum() < n]
+    folds = _folds(white.ranks)
+    masks = [mask for fold in range(FOLDS) if 0 < (mask := folds == fold).sum() < n]
 
     def held_out(score: "partial[Array]") -> Array:
         return weights * np.select(masks, runner.map("folds", score, masks))
@@ -59,6 +59,16 @@ def cross_validate(
             ndim = 0
     errors = np.diff(scores, axis=0, prepend=0).std(axis=1) * np.sqrt(n)
     return Validation(np.sum(scores, axis=1) / weights.sum(), errors / weights.sum(), ndim, n)
+
+
+def _folds(ranks: Array) -> Array:
+    """Return each row's fold. Each run of five ranks is spread over the folds in a new order.
+
+    So folds are balanced and keep duplicates together. Blocks take every m-th rank, and so would
+    each lie in one fold if the order repeated.
+    """
+    runs = np.tile(np.arange(FOLDS), (ranks.max() // FOLDS + 1, 1))
+    return np.random.default_rng(0).permuted(runs, axis=1).ravel()[ranks]
 
 
 def _afresh(estimator: Estimator, white: Whitened, ndim: int, held_out: Array) -> Array:
