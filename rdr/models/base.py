@@ -1,15 +1,15 @@
 """What all seven models share: the two ways in, and the steps of a fit."""
 
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 from statsmodels.base.model import Model
 
-from rdr import _archive
+from rdr import storage
 from rdr._parallel import single_blas_thread, threads
 from rdr._parts import check_count
 from rdr.diagnostics.dimension import FOLDS, cross_validate
@@ -21,14 +21,15 @@ from rdr.exceptions import ConvergenceWarning
 from rdr.formula import sources
 from rdr.formula.design import Design, Source
 from rdr.formula.tables import along, as_frame, subset_positions
+from rdr.models.readonly import ReadOnly, read_only
 from rdr.models.results import DimensionReductionResults
 
 THREADED_CELLS = 30_000  # Below this, handing work to threads costs more than it saves.
 MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 
 
-class DimensionReduction(Model, ABC):
-    """Base class of the models.
+class DimensionReduction(Model, ReadOnly):
+    """Base class of the models. A model's settings and data are read-only.
 
     Parameters
     ----------
@@ -52,7 +53,9 @@ class DimensionReduction(Model, ABC):
         with single_blas_thread():
             self.design = Design(source, missing)
         self.sample, self.settings, self.formula = self.design.sample, {}, source.text
-        super().__init__(pd.Series(self.sample.y, self.design.index), self.sample.x, hasconst=False)
+        y, x = read_only(self.sample.y), read_only(self.sample.x)
+        super().__init__(pd.Series(y, self.design.index, copy=True), x, hasconst=False)
+        self.endog = self.data.endog = y
         self.data.xnames, self.data.ynames = self.design.names, self.design.response
 
     @classmethod
@@ -102,6 +105,13 @@ class DimensionReduction(Model, ABC):
         """
         return self._fit(self.estimator, ndim, self.estimator.search, Runner())
 
+    def predict(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Refuse: directions alone do not predict. Call `predict` on the results of `fit`."""
+        raise NotImplementedError(
+            "Directions alone do not give predictions, since the link is estimated too. Call "
+            "model.fit().predict(exog), or model.fit().transform(exog) for the variates."
+        )
+
     def _fit(
         self,
         estimator: Estimator,
@@ -144,7 +154,7 @@ class DimensionReduction(Model, ABC):
         return {
             "class": type(self),
             "source": self.design.source.record(),
-            "settings": self.settings,
+            "settings": dict(self.settings),
         }
 
     @classmethod
@@ -153,4 +163,4 @@ class DimensionReduction(Model, ABC):
         return cls(Source.restore(record["source"]), None, **record["settings"])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _archive.unpickle, (_archive.to_bytes(self._record()),)
+        return storage.reduce(self._record())

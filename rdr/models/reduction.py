@@ -59,14 +59,23 @@ class Reduction(Results):
         """The reduced predictors of the rows that were used, centred."""
         return self.transform(None)
 
-    def transform(self, data: Any) -> pd.DataFrame:
+    def transform(self, data: Any = None, *, exog: Any = None) -> pd.DataFrame:
         """Return the variates of new data, with NaN in the place of an incomplete row.
 
-        Columns are matched by name, and the response need not be there.
+        Parameters
+        ----------
+        data : DataFrame or array_like, optional
+            New rows. Columns are matched by name, and the response need not be there. By default,
+            the rows of the fit.
+        exog : DataFrame or array_like, optional
+            statsmodels' name for `data`.
         """
+        data = _new_rows(data, exog)
         return pd.DataFrame(*self._reduce(data)[:2], self._directions(self.ndim))
 
-    def predict(self, data: Any = None, quantile: Any = None) -> pd.Series | pd.DataFrame:
+    def predict(
+        self, data: Any = None, quantile: Any = None, *, exog: Any = None
+    ) -> pd.Series | pd.DataFrame:
         """Return the typical response, or the likeliest class, from a smoother on the variates.
 
         Parameters
@@ -75,7 +84,10 @@ class Reduction(Results):
             New rows, as for `transform`. By default, the rows of the fit.
         quantile : float or sequence of float, optional
             Return these quantiles of the response instead. A sequence gives a column for each.
+        exog : DataFrame or array_like, optional
+            statsmodels' name for `data`.
         """
+        data = _new_rows(data, exog)
         if self.design.classes is not None:
             if quantile is not None:
                 raise ValueError("A categorical response has no quantiles. Use predict_proba.")
@@ -95,11 +107,11 @@ class Reduction(Results):
         frame = pd.DataFrame(bands, index, levels)
         return frame if np.ndim(quantile) else frame.iloc[:, 0]
 
-    def predict_proba(self, data: Any = None) -> pd.DataFrame:
+    def predict_proba(self, data: Any = None, *, exog: Any = None) -> pd.DataFrame:
         """Return each row's probability of each class of a categorical response."""
         if self.design.classes is None:
             raise ValueError("predict_proba needs a categorical response, as in 'C(y) ~ x'.")
-        chances, _, index = self._smooth(data)
+        chances, _, index = self._smooth(_new_rows(data, exog))
         return pd.DataFrame(chances, index, self.design.classes)
 
     @property
@@ -162,7 +174,7 @@ class Reduction(Results):
 
     def _by_predictor(self, values: Array) -> pd.DataFrame:
         names = pd.Index(self.design.names, tupleize_cols=False)
-        return pd.DataFrame(values, names, self._directions(self.ndim))
+        return pd.DataFrame(values, names, self._directions(self.ndim), copy=True)
 
     @staticmethod
     def _directions(count: int) -> pd.Index:
@@ -171,3 +183,10 @@ class Reduction(Results):
     def _need_directions(self, what: str) -> None:
         if not self.ndim:
             raise ValueError(f"No structure was found, so there is no {what}. Pass ndim to fit().")
+
+
+def _new_rows(data: Any, exog: Any) -> Any:
+    """Return whichever of the two names for new rows was used."""
+    if data is not None and exog is not None:
+        raise TypeError("Give data or exog, not both: they are two names for the new rows.")
+    return exog if data is None else data

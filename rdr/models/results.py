@@ -1,6 +1,5 @@
 """The results of a fit: a reduction, with its inference, diagnostics and summary."""
 
-import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from rdr import _archive
+from rdr import storage
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, check_level, seeded
 from rdr._typing import Seed
@@ -234,12 +233,24 @@ class DimensionReductionResults(Reduction):
         margins = self.bse.mul(ndtri(0.975) * self.estimate.white.spreads, axis=0)
         return fit_plots.loadings(ax, self.standardized_params, margins)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result, with the columns that it uses, to a file that `rdr.load` opens."""
-        _archive.write(self._record(), path)
+    def save(self, path: storage.File) -> None:
+        """Write the result, with the columns that it uses, for `rdr.load` to open.
+
+        Parameters
+        ----------
+        path : str, path or binary file
+            A file's name, or an open file or buffer. An existing file is replaced only by a whole
+            new one, and not at all if it is read-only.
+
+        Raises
+        ------
+        StorageError
+            If it would not load, as when the formula calls a function that cannot be imported.
+        """
+        storage.save(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _archive.unpickle, (_archive.to_bytes(self._record()),)
+        return storage.reduce(self._record())
 
     @cached_property
     def _linear(self) -> Linearization:
