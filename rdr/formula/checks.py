@@ -15,17 +15,22 @@ MOST_CLASSES = 100
 COLLINEAR = 1e-6  # The share of its spread below which a column counts as explained by others.
 
 
-def check_size(nrows: int, terms: Mapping[Hashable, Array]) -> None:
+def check_cells(nrows: int, p: int, culprit: str = "") -> None:
     """Refuse a matrix that is too wide or too large, before it is built."""
-    widest = max(terms, key=lambda term: len(terms[term]))
-    p, width = sum(map(len, terms.values())), len(terms[widest])
-    culprit = f" The term {widest!r} alone has {width:,} columns." if width > 1 else ""
     if p > MOST_COLUMNS or nrows * p > MOST_CELLS:
         raise LimitError(
             f"{nrows:,} rows by {p:,} predictor columns are past the limit of {MOST_COLUMNS:,} "
             f"columns and {MOST_CELLS:,} cells.{culprit} Use fewer predictors, or sample the rows."
         )
-    if nrows < p + 2:
+
+
+def check_size(nrows: int, terms: Mapping[Hashable, Array], spare: int = 0) -> None:
+    """Refuse terms that are too many for the limits, or for the rows even without `spare`."""
+    widest = max(terms, key=lambda term: len(terms[term]))
+    p, width = sum(map(len, terms.values())), len(terms[widest])
+    culprit = f" The term {widest!r} alone has {width:,} columns." if width > 1 else ""
+    check_cells(nrows, p, culprit)
+    if nrows < p - spare + 2:
         raise DataError(
             f"There are too few rows: {p} predictor columns need at least {p + 2} complete rows, "
             f"and there are {nrows}.{culprit} Use fewer predictors, or more rows."

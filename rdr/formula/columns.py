@@ -11,6 +11,8 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_nu
 
 from rdr._typing import Array
 from rdr.exceptions import DataError, LimitError
+from rdr.formula.arrow import from_arrow
+from rdr.formula.disguises import check_labelled_numbers, check_spellings, check_units
 
 MOST_LEVELS = 1000
 MOST_IMPLIED_LEVELS = 100  # Text with more distinct values is a factor only if the user says so.
@@ -27,13 +29,17 @@ _DATE = re.compile(
 )
 
 
-def plain(column: pd.Series) -> pd.Series:
-    """Return a copy with one of few dtypes: float64, boolean, category, object or a time."""
+def plain(column: pd.Series, widen: bool = False) -> pd.Series:
+    """Return a copy with one of few dtypes: a float, boolean, category, object or a time.
+
+    Integers become float64, which cannot overflow. A shorter float stays as it is unless `widen`,
+    since 0.2 in float32 equals 0.2, but exceeds it once widened.
+    """
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return column.copy()
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
-        return column.astype(object).astype("category")
+        return from_arrow(column.array.__arrow_array__()).set_axis(column.index).rename(column.name)
     if is_complex_dtype(dtype):
         raise DataError(
             f"{column.name!r} holds complex numbers. Use their real and imaginary parts."
@@ -41,8 +47,10 @@ def plain(column: pd.Series) -> pd.Series:
     if is_bool_dtype(dtype):
         return column.astype("boolean").copy()
     if is_numeric_dtype(dtype):
-        values = column.to_numpy(float, na_value=np.nan, copy=True)
-    elif _is_time(column):
+        stored = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+        short = stored in (np.float16, np.float32) and not widen
+        values = column.to_numpy(stored if short else float, na_value=np.nan, copy=True)
+    elif is_time(column):
         return column.copy()
     else:
         values = column.to_numpy(object, na_value=None, copy=True)
@@ -54,42 +62,24 @@ def plain(column: pd.Series) -> pd.Series:
     return pd.Series(values, column.index, values.dtype, column.name, copy=False)
 
 
-def conform(column: pd.Series, fitted: pd.Series, name: Hashable) -> pd.Series:
-    """Return a new plain column in the fitted one's dtype, so that code treats the two alike."""
-    if fitted.dtype == "category":
-        codes = encode(column, fitted.cat.categories.tolist(), name)
-        return pd.Series(pd.Categorical.from_codes(codes, dtype=fitted.dtype), column.index)
-    if column.dtype == "category":
-        column = plain(column.astype(object))
-    if column.dtype == fitted.dtype or column.isna().all():
-        return column
-    if fitted.dtype == float and column.dtype == "boolean":
-        return column.astype("Float64").pipe(plain)
-    if fitted.dtype == "boolean" and column.dropna().isin([0, 1]).all():
-        return column.astype("boolean")
-    if fitted.dtype == float:
-        raise DataError(f"{name!r} held numbers in the fit. Convert it with pd.to_numeric.")
-    if not (_is_time(fitted) and _is_time(column)):
-        raise DataError(
-            f"{name!r} had the dtype {fitted.dtype} in the fit, not {column.dtype}. Convert it."
-        )
-    return column
-
-
-def _is_time(column: pd.Series) -> bool:
+def is_time(column: pd.Series) -> bool:
+    """Return whether a column has a dtype for dates, durations or periods."""
     return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
 
 
-def is_factor(column: pd.Series, name: Hashable, response: bool) -> bool:
+def is_factor(column: pd.Series, name: Hashable, response: bool, lenient: bool) -> bool:
     """Return whether a plain column holds levels or numbers. Refuse one that could be either."""
-    if column.dtype != object and not _is_time(column):
-        return bool(column.dtype != float)
+    if column.dtype == "category" and not lenient:
+        check_labelled_numbers(column, name)
+    if column.dtype != object and not is_time(column):
+        return bool(column.dtype.kind != "f")
     present = column.dropna()
-    if _is_time(column) or infer_dtype(present) in _TIMES:
+    if is_time(column) or infer_dtype(present) in _TIMES:
         raise DataError(
             f"{name!r} holds dates or times. Turn it into a number, such as days since the first, "
             "or leave it out."
         )
+    _check_flat(present, name)
     text = pd.Series(present.astype(str).unique(), dtype=object)
     factor = f"If its values are categories, write C({name}) or give it the category dtype."
     twins = text[text.str.strip().duplicated(keep=False)]
@@ -98,6 +88,8 @@ def is_factor(column: pd.Series, name: Hashable, response: bool) -> bool:
             f"{name!r} has values that differ only in spaces, such as "
             f"{twins.iloc[-1]!r}. Tidy them with .str.strip(). {factor}"
         )
+    if not lenient:
+        check_spellings(text.head(MOST_LEVELS), name, factor)
     if len(text) <= 2 and len(text) < len(present) / 2:
         return True  # Two values make one dummy, however they are read.
     if text.head(200).str.match(_DATE).mean() > 0.5:
@@ -114,6 +106,8 @@ def is_factor(column: pd.Series, name: Hashable, response: bool) -> bool:
             f"{name!r} holds numbers stored as text, such as {example!r}. Convert it with "
             f"pd.to_numeric, after mending any values that are not numbers. {factor}"
         )
+    if not lenient:
+        check_units(text.head(200), name, factor)
     if len(text) > min(max(len(present) / 4, 10), MOST_IMPLIED_LEVELS):
         kind = LimitError if len(text) > MOST_LEVELS else DataError
         raise kind(
@@ -124,17 +118,25 @@ def is_factor(column: pd.Series, name: Hashable, response: bool) -> bool:
     return True
 
 
+def _check_flat(present: pd.Series, name: Hashable) -> None:
+    if len(present) and isinstance(present.iloc[0], list | dict | set | np.ndarray):
+        raise DataError(
+            f"{name!r} holds several values in each cell. Split it into columns, or leave it out."
+        )
+
+
 def learn_levels(column: pd.Series, name: Hashable, order: Any = None) -> list[Any]:
     """Return the levels that occur in a column: in the given order, its own, or sorted."""
     if order is None and isinstance(column.dtype, pd.CategoricalDtype):
         order = column.cat.categories
-    seen = column.dropna().unique().tolist()
+    _check_flat(column.dropna(), name)
+    seen = plain(column, widen=True).dropna().unique().tolist()
     if len(seen) > MOST_LEVELS:
         raise LimitError(
             f"{name!r} has {len(seen):,} levels, and the limit is {MOST_LEVELS:,}. "
             "Merge its rare levels, or leave it out."
         )
-    if column.dtype == float and (column.abs() >= 2**53).any():
+    if column.dtype.kind == "f" and (column.astype(float).abs() >= 2**53).any():
         raise DataError(
             f"{name!r} holds codes that are too long to tell apart as numbers. Give it the "
             "category dtype, or make it text."
@@ -150,9 +152,13 @@ def learn_levels(column: pd.Series, name: Hashable, order: Any = None) -> list[A
 
 def encode(column: pd.Series, levels: list[Any], name: Hashable) -> Array:
     """Return each value's place among `levels`, and -1 where it is missing."""
-    codes, distinct = pd.factorize(column)
+    codes, distinct = pd.factorize(column.astype(float) if column.dtype.kind == "f" else column)
     places = {level: place for place, level in enumerate(levels)}
     for value in distinct.tolist():
+        if value not in places and isinstance(value, float):  # A level in the other precision.
+            twins = [v for v in levels if isinstance(v, float) and _same_in_float32(v, value)]
+            if twins:
+                places[value] = places[twins[0]]
         if value not in places:
             known = ", ".join(map(repr, levels[:10])) + ", ..." * (len(levels) > 10)
             raise DataError(
@@ -160,3 +166,9 @@ def encode(column: pd.Series, levels: list[Any], name: Hashable) -> Array:
                 "Recode or drop those rows."
             )
     return np.array([*map(places.get, distinct.tolist()), -1])[codes]
+
+
+def _same_in_float32(first: float, second: float) -> bool:
+    """Return whether one number is the other, rounded to float32."""
+    with np.errstate(over="ignore"):
+        return float(np.float32(first)) == second or float(np.float32(second)) == first

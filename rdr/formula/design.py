@@ -1,8 +1,7 @@
 """The design: the one path from columns to a checked sample, and from new data to predictors."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,55 +10,16 @@ import pandas as pd
 from rdr._parts import check_choice
 from rdr._typing import Array
 from rdr.estimation.sample import Sample, is_constant
-from rdr.exceptions import DataError
+from rdr.exceptions import DataError, LimitError
 from rdr.formula.checks import check_finite, check_rank, check_response, check_size
-from rdr.formula.columns import conform, plain
-from rdr.formula.syntax import Formula, stand_in
-from rdr.formula.tables import as_array, as_frame, is_table, pick
-from rdr.formula.terms import Columns, Encoder, evaluate_response
+from rdr.formula.factors import Factor, Rows
+from rdr.formula.new_data import new_rows
+from rdr.formula.running import handles_missing, is_running
+from rdr.formula.sources import Source
+from rdr.formula.syntax import stand_in
+from rdr.formula.terms import Encoder, coded_terms
 
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A private copy of all that a design is built from. A saved result holds this.
-
-    Attributes
-    ----------
-    columns : list of Series
-        Plain columns, in the order of ``formula.columns``.
-    namespace : dict
-        The caller's functions and constants that the formula uses.
-    text : str or None
-        The formula as it was written. None if the predictors came as a matrix.
-    """
-
-    formula: Formula
-    columns: list[pd.Series]
-    index: pd.Index
-    namespace: dict[str, Any]
-    text: str | None
-
-    def record(self) -> dict[str, Any]:
-        """Return the source as plain values."""
-        return {
-            "text": self.text,
-            "response": self.formula.response,
-            "terms": self.formula.terms,
-            "names": self.formula.columns,
-            "columns": [column.array for column in self.columns],
-            "index": self.index,
-            "namespace": self.namespace,
-        }
-
-    @classmethod
-    def restore(cls, record: dict[str, Any]) -> "Source":
-        """Return the source that `record` described."""
-        formula, index = (
-            Formula(record["response"], record["terms"], record["names"]),
-            record["index"],
-        )
-        columns = [pd.Series(values, index, values.dtype) for values in record["columns"]]
-        return cls(formula, columns, index, record["namespace"], record["text"])
+__all__ = ["Design", "Source"]
 
 
 class Design:
@@ -77,36 +37,33 @@ class Design:
         The levels of a categorical response.
     constants : list
         Constant columns that were set aside, as the intercept is.
+    reference_levels : dict
+        For each treatment-coded factor, the level that its other levels are compared with.
     """
 
     def __init__(self, source: Source, missing: str = "drop") -> None:
         check_choice("missing", missing, ("drop", "raise", "none"))
-        self.source, formula = source, source.formula
-        self.response = formula.label(formula.response)
-        columns = {stand_in(place): column for place, column in enumerate(source.columns)}
-        absent = [(formula.label(code), pd.isna(c.array)) for code, c in columns.items()]
-        self.rows = _complete(absent, np.arange(len(source.index)), missing)
-        x, y = self._evaluate(columns)
-        if np.isnan(y).any() or np.isnan(x).any():
-            # One infinity would make center() or a spline undefined in every row.
-            for name, column in zip(formula.columns, source.columns, strict=True):
-                if column.dtype == float:
-                    check_finite(
-                        column.to_numpy()[self.rows, None], [name], source.index[self.rows]
-                    )
-            absent = list(zip([self.response, *self.names], np.isnan([y, *x.T]), strict=True))
-            # Learn again without the rows that a transform left undefined: a level may go too.
-            self.rows = _complete(absent, self.rows, missing)
-            x, y = self._evaluate(columns)
-            if np.isnan(y).any() or np.isnan(x).any():
-                raise DataError("A term depends on neighbouring rows. Make it a column first.")
-        self.index = source.index if len(y) == len(source.index) else source.index[self.rows]
+        self.source, self.response = source, source.formula.label(source.formula.response)
+        if not len(source.index):
+            raise DataError("There are too few rows: the data have none.")
+        self.rows = np.arange(len(source.index))
+        self._columns = {stand_in(place): column for place, column in enumerate(source.columns)}
+        self._absences: dict[Hashable, int] = {}
+        self._drop(self._prepare_factors(), missing)
+        x, y = self._evaluate()
+        if not (np.isfinite(y).all() and np.isfinite(x).all()):
+            x, y = self._drop_undefined(x, y, missing)
+        self.index = self._used.index
         check_finite(y[:, None], [self.response], self.index)
         check_finite(x, self.names, self.index)
-        self.sample = Sample(self._without_constants(x), y, self.classes is not None)
-        check_response(self.sample, self.response)
-        check_size(len(y), self.terms)
-        check_rank(self.sample, self.names)
+        with self._blaming_missing_values():
+            x = self._without_constants(x)
+            x.flags.writeable = y.flags.writeable = False
+            self.sample = Sample(x, y, self.classes is not None)
+            check_response(self.sample, self.response)
+            check_size(len(y), self.terms)
+            check_rank(self.sample, self.names)
+        self.reference_levels = self.encoder.reference_levels
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Design, (self.source,)  # What patsy has learnt cannot be pickled.
@@ -118,33 +75,110 @@ class Design:
 
     def predictors(self, data: Any) -> tuple[Array, pd.Index]:
         """Return the predictors of new data, NaN in an incomplete row, and the rows' labels."""
-        if not self._rowwise:
-            raise DataError(
-                "A term of the formula depends on other rows, as x - x.mean() does, so new rows "
-                "would be treated differently. Use center() or standardize(), or make it a column."
-            )
-        frame, formula = self._frame(data), self.source.formula
-        columns = {}
-        for place in formula.places(formula.factors):
-            name, fitted = formula.columns[place], self.source.columns[place]
-            if name in self.constants and not self.source.text and name not in frame.columns:
-                frame = frame.assign(**{str(name): fitted.iloc[self.rows[0]]})
-            columns[stand_in(place)] = conform(plain(pick(frame, name)), fitted, name)
-        rows = np.flatnonzero(~np.any([column.isna() for column in columns.values()], axis=0))
-        x = np.full((len(frame), len(self.names)), np.nan)
+        for factor in self._running:
+            if factor is not self._response:
+                raise DataError(
+                    f"{factor.label!r} depends on other rows, as x - x.mean() does, so new rows "
+                    "would be treated differently. Use center() or standardize(), or make it a "
+                    "column."
+                )
+        rows = new_rows(data, self.source, self.constants, self.rows[0])
+        x = np.full((len(rows.labels), len(self.names)), np.nan)
         if len(rows):
-            x[rows] = self.encoder.matrix(_take(columns, rows), len(rows))[:, self._kept]
-        check_finite(x, self.names, frame.index)
-        return x, frame.index
+            x[rows.positions] = self.encoder.matrix(rows)[:, self._kept]
+        check_finite(x, self.names, rows.labels)
+        return x, rows.labels
 
-    def _evaluate(self, columns: Columns) -> tuple[Array, Array]:
-        formula, namespace = self.source.formula, self.source.namespace
-        columns = _take(columns, self.rows)
-        y, self.classes = evaluate_response(formula, columns, namespace)
-        self.encoder = Encoder(formula, columns, namespace)
-        self.names, self.terms = self.encoder.names, self.encoder.terms
-        check_size(len(self.rows) + 1, self.terms)  # One column may yet prove to be an intercept.
-        return self.encoder.matrix(columns, len(self.rows)), y
+    @property
+    def _used(self) -> Rows:
+        return Rows(self._columns, self.source.index, self.rows)
+
+    def _prepare_factors(self) -> list[tuple[Hashable, Array]]:
+        """Compute running terms on all rows, and return where the other terms lack a column."""
+        source, formula = self.source, self.source.formula
+        codes = dict.fromkeys(c for term in coded_terms(formula, self._columns) for c in term)
+        settings = formula, source.namespace, source.lenient
+        self._response = Factor(formula.response, *settings)
+        self._factors = {code: Factor(code, *settings) for code in codes}
+        factors = [self._response, *self._factors.values()]
+
+        absent = {code: pd.isna(column.array) for code, column in self._columns.items()}
+        rows, complete = self._used, np.ones(len(self.rows), bool)
+        for mask in absent.values():
+            complete &= ~mask
+        if source.lenient:
+            rows, complete = rows.take(complete), complete[complete]
+        self._running = [factor for factor in factors if is_running(factor, rows, complete)]
+        for factor in self._running:
+            if source.lenient:
+                factor.whole = None
+            if source.is_subset:
+                raise DataError(
+                    f"{factor.label!r} depends on other rows, so it could be computed before or "
+                    "after subset= is applied. Make it a column, or pass only the rows to use."
+                )
+        exempt = {factor.code for factor in self._running if handles_missing(factor)}
+        needed = formula.places({formula.response, *formula.factors} - exempt)
+        return [(formula.columns[place], absent[stand_in(place)]) for place in needed]
+
+    def _drop(self, absent: list[tuple[Hashable, Array]], missing: str) -> None:
+        """Leave out the rows in which some column is absent."""
+        dropped = np.zeros(len(self.rows), bool)
+        for name, mask in absent:
+            if mask.any():
+                dropped |= mask
+                self._absences[name] = int(mask.sum())
+        if dropped.all():
+            raise DataError(f"{self._worst_absences()} No row is complete.")
+        if dropped.any() and missing != "drop":
+            raise DataError(f'{self._worst_absences()} Fill them, or pass missing="drop".')
+        self.rows = self.rows[~dropped]
+
+    def _drop_undefined(self, x: Array, y: Array, missing: str) -> tuple[Array, Array]:
+        """Learn again without the rows that a transform left undefined: a level may go too."""
+        rows = self._used
+        for name, code in zip(self.source.formula.columns, self._columns, strict=True):
+            if self._columns[code].dtype.kind == "f":
+                check_finite(rows[code].to_numpy()[:, None], [name], rows.index)
+        absent: list[tuple[Hashable, Any]] = [(self.response, np.isnan(y))]
+        absent += [(term, np.isnan(x[:, js]).any(axis=1)) for term, js in self.terms.items()]
+        self._drop(absent, missing)
+        x, y = self._evaluate()
+        if np.isnan(y).any() or np.isnan(x).any():
+            raise DataError("A term depends on neighbouring rows. Make it a column first.")
+        return x, y
+
+    def _evaluate(self) -> tuple[Array, Array]:
+        rows = self._used
+        with self._blaming_missing_values():
+            y, self.classes = self._response.learn(rows, response=True), self._response.levels
+            self.encoder = Encoder(self.source.formula, self._factors, rows)
+            self.names, self.terms = self.encoder.names, self.encoder.terms
+            check_size(len(rows), self.terms, spare=1)  # A column may prove to be an intercept.
+            return self.encoder.matrix(rows), y.copy()
+
+    def _worst_absences(self) -> str:
+        """Return a sentence that names the columns with the most missing values."""
+        counts = sorted(self._absences.items(), key=lambda pair: -pair[1])
+        (worst, most), total = counts[0], len(self.source.index)
+        others = "".join(f", {name!r} in {n:,}" for name, n in counts[1:5] if n >= most / 2)
+        return f"{worst!r} is missing or undefined (NaN) in {most:,} of {total:,} rows{others}."
+
+    @contextmanager
+    def _blaming_missing_values(self) -> Iterator[None]:
+        """Add to a refusal which columns cost rows. That comes first if they cost most rows."""
+        try:
+            yield
+        except DataError as error:
+            if isinstance(error, LimitError) or not self.ndropped:
+                raise
+            cause = f"{self._worst_absences()} That leaves {len(self.rows):,}."
+            if self.ndropped < len(self.rows):
+                raise DataError(f"{error} ({cause})") from error.__cause__
+            raise DataError(
+                f"{cause} Fill those values, or leave that column out. In the rows that are "
+                f"left: {error}"
+            ) from error.__cause__
 
     def _without_constants(self, x: Array) -> Array:
         """Set aside an intercept that the user supplied, and refuse any other constant."""
@@ -152,76 +186,19 @@ class Design:
         self._kept, self.constants = ~constant, [self.names[j] for j in np.flatnonzero(constant)]
         if not constant.any():
             return x
-        for name, value in zip(self.constants, x[0, constant], strict=True):
-            if constant.all() or not (value == 1 or (value and not self.source.text)):
-                raise DataError(f"{name!r} is constant in the rows that are used. Leave it out.")
+        refused = [
+            repr(name)
+            for name, value in zip(self.constants, x[0, constant], strict=True)
+            if constant.all() or not (value == 1 or (value and not self.source.text))
+        ]
+        if refused:
+            verb, pronoun = ("is", "it") if len(refused) == 1 else ("are", "them")
+            raise DataError(
+                f"{', '.join(refused)} {verb} constant in the rows that are used. "
+                f"Leave {pronoun} out."
+            )
         places = np.cumsum(self._kept) - 1
         terms = {term: places[js[self._kept[js]]] for term, js in self.terms.items()}
         self.terms = {term: js for term, js in terms.items() if len(js)}
         self.names = [self.names[j] for j in np.flatnonzero(self._kept)]
         return np.asfortranarray(x[:, self._kept])
-
-    @cached_property
-    def _rowwise(self) -> bool:
-        """Whether rows get the same predictors on their own as they did among the rest."""
-        if not self.encoder.coded:
-            return True
-        x = self.sample.x
-        columns = {stand_in(place): column for place, column in enumerate(self.source.columns)}
-        # Alone, a row gets one value from such a term whatever it holds, so an extreme differs.
-        coded = x[:, [j for j, name in enumerate(self.names) if "(" in str(name)]]
-        extremes = pd.unique(np.stack([coded.argmin(axis=0), coded.argmax(axis=0)], 1).ravel())
-        for few in np.arange(min(len(x) // 2, 50)), *extremes[:60, None]:
-            try:
-                alone = self.encoder.matrix(_take(columns, self.rows[few]), len(few))
-            except DataError:
-                return False
-            if not (np.abs(alone[:, self._kept] - x[few]) <= 1e-9 * np.abs(x).max(axis=0)).all():
-                return False
-        return True
-
-    def _frame(self, data: Any) -> pd.DataFrame:
-        """Return new data as a frame with the source's column names."""
-        names = self.source.formula.columns[1:]  # In a matrix's design the response comes first.
-        if isinstance(data, pd.Series):
-            one_row = data.name not in self.source.formula.columns and len(data) > 0
-            if one_row and data.index.isin(self.source.formula.columns).any():
-                return pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name])
-            if data.name is not None:
-                return data.to_frame()
-        if is_table(data) or self.source.text:
-            return as_frame(data)
-        matrix = as_array(data)
-        matrix = (
-            matrix.reshape((-1, 1) if len(names) == 1 else (1, -1)) if matrix.ndim < 2 else matrix
-        )
-        if matrix.shape[1] == len(names) - len(self.constants):
-            names = [name for name in names if name not in self.constants]
-        if matrix.ndim != 2 or matrix.shape[1] != len(names):
-            raise DataError(
-                f"The model has {len(names)} columns, but the data's shape is {matrix.shape}."
-            )
-        return pd.DataFrame(matrix, columns=names)
-
-
-def _complete(absent: list[tuple[Hashable, Array]], rows: Array, missing: str) -> Array:
-    """Return the rows in which no column is absent."""
-    dropped = np.any([mask for _, mask in absent], axis=0)
-    if not len(rows):
-        raise DataError("There are too few rows: the data have none.")
-    if dropped.any() and (missing != "drop" or dropped.all()):
-        worst, mask = max(absent, key=lambda pair: pair[1].sum())
-        cure = "No row is complete." if dropped.all() else 'Fill them, or pass missing="drop".'
-        raise DataError(
-            f"{worst!r} is missing or undefined (NaN) in {mask.sum()} of {len(rows)} rows. {cure}"
-        )
-    return rows[~dropped]
-
-
-def _take(columns: Columns, rows: Array) -> Columns:
-    """Return some rows of each column, with booleans that any NumPy code can use."""
-    taken = {}
-    for code, column in columns.items():
-        values = column if len(rows) == len(column) else column.iloc[rows]
-        taken[code] = values.astype(bool) if values.dtype == "boolean" else values
-    return taken

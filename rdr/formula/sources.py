@@ -2,21 +2,70 @@
 
 from collections import ChainMap
 from collections.abc import Hashable, Mapping
-from copy import deepcopy
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from patsy import EvalEnvironment
 
 from rdr._typing import Array
 from rdr.exceptions import DataError
 from rdr.formula.columns import plain
-from rdr.formula.design import Source
-from rdr.formula.syntax import STAND_IN, Formula, free_names, parse, stand_in, with_stand_ins
-from rdr.formula.tables import along, as_array, as_frame, as_series, is_table, no_such, pick
-from rdr.formula.terms import BUILT_INS, is_built_in
+from rdr.formula.disguises import check_row_index
+from rdr.formula.factors import BUILT_INS
+from rdr.formula.outside import Outside
+from rdr.formula.syntax import STAND_IN, Formula, parse, stand_in
+from rdr.formula.tables import along, as_array, as_frame, as_series, is_table, pick
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A private copy of all that a design is built from. A saved result holds this.
+
+    Attributes
+    ----------
+    columns : list of Series
+        Plain columns, in the order of ``formula.columns``.
+    namespace : dict
+        The caller's functions and constants that the formula uses.
+    text : str or None
+        The formula as it was written. None if the predictors came as a matrix.
+    lenient : bool
+        True for a source saved by 0.1.0, which must give the matrix that it gave then: terms see
+        only the complete rows, values pair by position, and `disguises` are not looked for.
+    is_subset : bool
+        Whether ``subset=`` left rows out. It matters only to the checks of a new model.
+    """
+
+    formula: Formula
+    columns: list[pd.Series]
+    index: pd.Index
+    namespace: dict[str, Any]
+    text: str | None
+    lenient: bool = True
+    is_subset: bool = False
+
+    def record(self) -> dict[str, Any]:
+        """Return the source as plain values."""
+        return {
+            "text": self.text,
+            "response": self.formula.response,
+            "terms": self.formula.terms,
+            "names": self.formula.columns,
+            "columns": [column.array for column in self.columns],
+            "index": self.index,
+            "namespace": self.namespace,
+            "lenient": self.lenient,
+        }
+
+    @classmethod
+    def restore(cls, record: dict[str, Any]) -> "Source":
+        """Return the source that `record` described."""
+        formula = Formula(record["response"], record["terms"], record["names"])
+        index, lenient = record["index"], record.get("lenient", True)
+        columns = [pd.Series(values, index, values.dtype) for values in record["columns"]]
+        return cls(formula, columns, index, record["namespace"], record["text"], lenient)
 
 
 def caller_namespace(depth: int) -> Mapping[str, Any]:
@@ -31,41 +80,24 @@ def from_formula(
     """Copy what a formula uses of some rows of a frame, and of the caller's variables."""
     known = ChainMap(dict(caller), BUILT_INS)
     names: list[Hashable] = list(dict.fromkeys(frame.columns))
-    formula = parse(text, names, known)
-    namespace, outside = {}, {}
-    for name in sorted(set().union(*map(free_names, [formula.response, *formula.factors]))):
-        if name not in known or (name in formula.factors and callable(known[name])):
-            raise no_such("column", name, names)
-        value = known[name]
-        # A matrix of the caller's that is named C or I does not hide the function of that name.
-        if is_built_in(name, value) or (name in ("C", "I") and not callable(value)):
-            continue
-        if isinstance(value, np.ndarray | pd.Series | list) and np.shape(value)[:1] == (
-            len(frame),
-        ):
-            outside[name] = along(value, frame.index, name)
-        else:
-            namespace[name] = (
-                deepcopy(value)
-                if isinstance(value, np.ndarray | pd.Series | list | dict | set)
-                else value
-            )
-    if outside:  # Columns that the caller holds outside the frame. A dot does not include them.
-        places = {name: len(names) + i for i, name in enumerate(outside)}
-        formula = formula.rewritten(
-            lambda code: with_stand_ins(code, places, {}), [*names, *outside]
-        )
+    formula, dotted = parse(text, names, known)
+    for name in dotted if len(formula.terms) > 1 else []:
+        check_row_index(pick(frame, name))
+    outside = Outside(names, frame.index, known)
+    formula = formula.rewritten(outside.rewrite, outside.names)
+    namespace = outside.constants(formula)
 
     used = formula.places([formula.response, *formula.factors])
     labels = [formula.columns[place] for place in used]
-    columns = [outside[str(name)] if name in outside else pick(frame, name) for name in labels]
+    found = outside.columns
+    columns = [found[name] if name in found else pick(frame, name) for name in labels]
+    index = frame.index if rows is None else frame.index[rows]
     if rows is not None:
         columns = [column.iloc[rows] for column in columns]
     renumbered = {str(place): stand_in(new) for new, place in enumerate(used)}
     formula = formula.rewritten(partial(STAND_IN.sub, lambda match: renumbered[match[1]]), labels)
-    return _source(
-        formula, columns, frame.index if rows is None else frame.index[rows], namespace, text
-    )
+    columns, is_subset = list(map(plain, columns)), len(index) < len(frame)
+    return Source(formula, columns, index.copy(deep=True), namespace, text, False, is_subset)
 
 
 def from_matrix(endog: Any, exog: Any) -> Source:
@@ -89,16 +121,8 @@ def from_matrix(endog: Any, exog: Any) -> Source:
     columns = [response, *(pick(frame, name) for name in frame.columns)]
     if response.name in frame.columns and response.equals(frame[response.name]):
         raise DataError(f"The response {response.name!r} is among the predictors. Remove it.")
+    for column in columns[1:] if frame.shape[1] > 1 else []:
+        check_row_index(column)
     terms: list[tuple[str, ...]] = [(stand_in(place),) for place in range(1, len(columns))]
     formula = Formula(stand_in(0), terms, [response.name, *frame.columns])
-    return _source(formula, columns, frame.index, {}, None)
-
-
-def _source(
-    formula: Formula,
-    columns: list[pd.Series],
-    index: pd.Index,
-    namespace: dict[str, Any],
-    text: str | None,
-) -> Source:
-    return Source(formula, list(map(plain, columns)), index.copy(deep=True), namespace, text)
+    return Source(formula, list(map(plain, columns)), frame.index.copy(deep=True), {}, None, False)

@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from patsy import ModelDesc, PatsyError
+from patsy.parse_formula import parse_formula
 
 from rdr.exceptions import DataError
 from rdr.formula.tables import no_such
@@ -20,6 +21,7 @@ from rdr.formula.tables import no_such
 Term: TypeAlias = tuple[str, ...]  # The code of each factor in a product.
 
 STAND_IN = re.compile(r"_column(\d+)_")
+MATRIX = re.compile(r"_matrix_\('([0-9a-f]*)'(?:, _column\d+_)+\)")  # Its label is in hex.
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _TOKENS = (
     rf"(?P<quoted>(?<![\w.])Q\(\s*(?P<literal>{_STRING}|\d+)\s*\)|`[^`]+`)|(?P<string>{_STRING})"
@@ -51,6 +53,7 @@ class Formula:
 
     def spell(self, text: str) -> str:
         """Put the columns' own names back into code or a message."""
+        text = MATRIX.sub(lambda match: bytes.fromhex(match[1]).decode(), text)
         return STAND_IN.sub(lambda match: str(self.columns[int(match[1])]), text)
 
     def rewritten(self, rewrite: Callable[[str], str], columns: list[Hashable]) -> "Formula":
@@ -64,8 +67,13 @@ class Formula:
         return self.columns[int(bare[1])] if bare else self.spell(code)
 
 
-def parse(text: str, columns: list[Hashable], namespace: Mapping[str, Any]) -> Formula:
-    """Read ``response ~ terms``. An intercept is ignored, since a subspace has no origin."""
+def parse(
+    text: str, columns: list[Hashable], namespace: Mapping[str, Any]
+) -> tuple[Formula, list[Hashable]]:
+    """Read ``response ~ terms``, and list the columns that only a dot brought in.
+
+    An intercept is ignored, since a subspace has no origin.
+    """
     if not isinstance(text, str):
         raise TypeError(f"formula must be a string such as 'y ~ x1 + x2', not {text!r}.")
     places = {str(name): place for place, name in enumerate(columns)}
@@ -74,6 +82,11 @@ def parse(text: str, columns: list[Hashable], namespace: Mapping[str, Any]) -> F
     if not right or not left.strip():
         raise DataError(f"The formula {text!r} needs a response, as in 'y ~ x1 + x2'.")
     formula = Formula("", [], columns)
+    if re.search(r"\^\s*[-(]*[\d.]", re.sub(_STRING, "", code)):
+        raise DataError(
+            f"The formula {text!r} has ^, which is no power in Python. Write I(a**2) for a square, "
+            "or (a + b)**2 for terms with their interactions."
+        )
     try:
         responses = _terms(left)
         if len(responses) != 1 or len(responses[0]) != 1:
@@ -89,6 +102,12 @@ def parse(text: str, columns: list[Hashable], namespace: Mapping[str, Any]) -> F
                 else:
                     _check_removable(term, namespace, columns)
                     terms.pop(frozenset(term), None)
+    except _LostPowerError as error:
+        power = formula.spell(str(error))
+        raise DataError(
+            f"In a formula, {power} is no power: it crosses a term with itself, which adds "
+            f"nothing. Write I({power.replace(':', '*')})."
+        ) from None
     except (PatsyError, SyntaxError) as error:
         reason = formula.spell(getattr(error, "message", None) or str(error))
         raise DataError(
@@ -101,7 +120,8 @@ def parse(text: str, columns: list[Hashable], namespace: Mapping[str, Any]) -> F
         raise DataError(
             f"The response {formula.spell(formula.response)!r} is among the predictors. Remove it."
         )
-    return formula
+    dotted = set(formula.places(formula.factors)) - set(formula.places([code]))
+    return formula, [columns[place] for place in sorted(dotted)]
 
 
 def free_names(code: str) -> set[str]:
@@ -166,8 +186,24 @@ def _terms(code: str, others: list[str] | None = None) -> list[Term]:
         code = re.sub(dot, lambda match: match[1] or _balanced_sum(others), code)
     if not code:
         raise SyntaxError("a term is missing")
+    _check_powers(parse_formula(code))
     described = ModelDesc.from_formula(code).rhs_termlist
     return [tuple(factor.code for factor in term.factors) for term in described if term.factors]
+
+
+class _LostPowerError(Exception):
+    """A piece of a formula, such as a**2 or a*a, that patsy would reduce to a."""
+
+
+def _check_powers(node: Any) -> None:
+    """Refuse a single term that is crossed with itself, anywhere in patsy's parse tree."""
+    if node.type in ("**", "*", ":"):
+        left, right = (child.origin.relevant_code().strip() for child in node.args)
+        alone = len(ModelDesc.from_formula(f"0 + {left}").rhs_termlist) == 1
+        if alone and (right != "1" if node.type == "**" else left == right):
+            raise _LostPowerError(f"{left}{node.type}{right}")
+    for child in node.args:
+        _check_powers(child)
 
 
 def _balanced_sum(names: list[str]) -> str:

@@ -6,15 +6,34 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
+from scipy.sparse import issparse
 
 from rdr._typing import Array
 from rdr.exceptions import DataError
+from rdr.formula.arrow import from_arrow, from_arrow_table, from_polars
+from rdr.formula.checks import check_cells
 
 
 def is_table(data: Any) -> bool:
     """Return whether `data` has named columns."""
     named = isinstance(data, np.ndarray) and data.dtype.names
-    return bool(named or isinstance(data, Mapping) or hasattr(data, "columns"))
+    mapping = isinstance(data, Mapping) and not issparse(data)
+    return bool(named or mapping or hasattr(data, "columns"))
+
+
+def is_matrix(values: Any) -> bool:
+    """Return whether `values` has rows of more than one cell."""
+    if isinstance(values, list) and values and isinstance(values[0], list | np.ndarray):
+        return np.size(values[0]) > 1
+    shape: Any = getattr(values, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
+
+
+def matrix_columns(matrix: Any, name: Hashable) -> dict[str, Any]:
+    """Return the columns of a matrix x under the names x[0], x[1], ..."""
+    columns = matrix.items() if isinstance(matrix, pd.DataFrame) else enumerate(as_array(matrix).T)
+    return {f"{name}[{j}]": column for j, (_, column) in enumerate(columns)}
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -28,12 +47,23 @@ def as_frame(data: Any) -> pd.DataFrame:
     if hasattr(data, "get_columns"):
         data = {column.name: column for column in data.get_columns()}
     if isinstance(data, Mapping):
-        if all(np.ndim(column) == 0 for column in data.values()):
-            return pd.DataFrame([data])
-        indexes = [column.index for column in data.values() if isinstance(column, pd.Series)]
-        index = indexes[0] if indexes else pd.RangeIndex(len(next(iter(data.values()))))
-        return pd.DataFrame({name: along(data[name], index, name) for name in data}, index)
+        return _from_columns(data)
+    if hasattr(data, "column_names") and hasattr(data, "set_column"):
+        return from_arrow_table(data)
     return pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
+
+
+def _from_columns(data: Mapping[Any, Any]) -> pd.DataFrame:
+    """Return a dict of columns and matrices, or of one row's values, as a frame."""
+    if not any(is_list_like(values) or hasattr(values, "is_null") for values in data.values()):
+        return pd.DataFrame([data])
+    columns: dict[Hashable, Any] = {}
+    for name, values in data.items():
+        columns.update(matrix_columns(values, name) if is_matrix(values) else {name: values})
+    indexes = [column.index for column in columns.values() if isinstance(column, pd.Series)]
+    first = next(iter(columns))
+    index = indexes[0] if indexes else as_series(columns[first], first).index
+    return pd.DataFrame({name: along(columns[name], index, name) for name in columns}, index)
 
 
 def as_series(values: Any, name: Hashable) -> pd.Series:
@@ -45,11 +75,9 @@ def as_series(values: Any, name: Hashable) -> pd.Series:
     if isinstance(values, pd.Series):
         return values if values.name is not None else values.rename(name)
     if hasattr(values, "is_null") and hasattr(values, "name"):  # A polars column.
-        name, kind, values = values.name or name, values.dtype, values.to_numpy()
-        if str(kind).startswith("Enum"):
-            values = pd.Categorical(values, kind.categories.to_list())
-        elif str(kind).startswith("Categorical"):
-            values = pd.Categorical(values)
+        return from_polars(values).rename(values.name or name)
+    if hasattr(values, "is_null") and hasattr(values, "to_pandas"):
+        return from_arrow(values).rename(name)
     if not isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
         values = as_array(values)
         if values.ndim == 2 and values.shape[1] == 1:
@@ -61,10 +89,13 @@ def as_series(values: Any, name: Hashable) -> pd.Series:
 
 def as_array(values: Any) -> Array:
     """Return an array in native byte order, with masked cells missing and no number made text."""
+    if issparse(values):
+        check_cells(values.shape[0], values.shape[1] if values.ndim == 2 else 1)
+        return np.asarray(values.toarray())
     if np.ma.isMaskedArray(values):
         return np.where(np.ma.getmaskarray(values), np.nan, values.data)
     array = np.asarray(values)
-    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+    if array.dtype.kind == "T" or (array.dtype.kind in "US" and not isinstance(values, np.ndarray)):
         return np.asarray(values, object)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
