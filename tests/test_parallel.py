@@ -5,13 +5,17 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import joblib
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import rdr
+from rdr import _parallel
 from tests.conftest import make_frame
 
 
@@ -51,11 +55,58 @@ def test_two_workers():
     assert_same(resample(results, 2), resample(results, 1))
 
 
+# From Python 3.12, forking a process that has threads gives a warning.
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_joblibs_other_backends(backend):
+    frame = make_frame(60)
+    results = rdr.WIRE(frame.y, frame[["a", "b", "c"]], weight=lambda r: 1 / (1 + r)).fit(1)
+
+    def work():
+        return [results.get_influence("exact").esif, results.select_dimension("cv", 2).table]
+
+    serial = work()
+    with joblib.parallel_config(backend, n_jobs=2):
+        assert_same(work(), serial)
+
+
+def test_n_jobs_counts_threads_as_joblib_does(monkeypatch):
+    monkeypatch.setattr(_parallel, "cpu_count", lambda: 8)
+    counts = [_parallel._local_threads(n_jobs) for n_jobs in (None, 3, 99, -1, -2, -99)]
+    assert counts == [1, 3, 8, 8, 7, 1]
+    with joblib.parallel_config(n_jobs=4):
+        assert [_parallel._local_threads(n_jobs) for n_jobs in (None, 2)] == [4, 2]
+
+
+def test_overlapping_fits_give_blas_its_threads_back():
+    """The first to start is the first to end, so the second finds BLAS on one thread."""
+    second_in, first_out = Event(), Event()
+
+    def blas_threads():
+        return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
+
+    def second():
+        with _parallel.single_blas_thread():
+            second_in.set()
+            first_out.wait(60)
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        if not (before := blas_threads()):
+            pytest.skip("This BLAS does not let its threads be limited.")
+        with _parallel.single_blas_thread():
+            future = pool.submit(second)
+            second_in.wait(60)
+            during = blas_threads()
+        first_out.set()
+        future.result()
+        assert (during, blas_threads()) == ({1}, before)
+
+
 # Dask does not close the sockets of a worker that dies.
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_a_dask_cluster_that_loses_a_worker(tmp_path):
+def test_a_dask_cluster_that_loses_a_worker(tmp_path, monkeypatch):
     fuse = tmp_path / "fuse"
     results = rdr.RenyiDR.from_formula("y ~ a + b + c", make_frame(70), bandwidth=Fatal(fuse)).fit(
         1
@@ -75,6 +126,9 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
         joblib.parallel_config("dask"),
     ):
         assert_same(resample(results, None), serial)
+        # The cluster has two cores, and this machine is taken to have one.
+        monkeypatch.setattr(_parallel, "cpu_count", lambda: 1)
+        assert [_parallel._local_threads(n_jobs) for n_jobs in (None, -1, 1, 2)] == [1] * 4
     assert (tmp_path / "burnt").exists()
 
 
