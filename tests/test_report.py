@@ -2,9 +2,11 @@
 
 import csv
 import io
+import pickle
 from itertools import combinations
 from xml.etree import ElementTree
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.text import Text
@@ -50,6 +52,28 @@ def test_csv(results):
     cells = {cell for row in csv.reader(io.StringIO(results.summary().as_csv())) for cell in row}
     assert {*NAMES[:3], "'" + NAMES[3], "'@$y^$"} <= cells
     assert not any(cell.startswith(("=", "@", "+", "'-")) for cell in cells)
+
+
+def test_added_text_shows_in_every_format(results):
+    summary = results.summary()
+    summary.add_extra_txt(["=<i>50%</i>", "second"])
+    summary.add_extra_txt("third")
+    lines = ["=<i>50%</i>", "second", "third"]
+    assert summary.as_text().splitlines()[-3:] == lines
+    page = ElementTree.fromstring(f"<div>{summary.as_html()}</div>")
+    assert [p.text for p in page.iter("p")] == summary.notes + lines
+    assert summary.as_latex().endswith(
+        r"=\textless{}i\textgreater{}50\%\textless{}/i\textgreater{}" + "\n\nsecond\n\nthird"
+    )
+    assert summary.as_csv().splitlines()[-3:] == ["'" + lines[0], *lines[1:]]
+    summary.extra_txt = "alone"
+    assert summary.as_html().endswith("</table>\n<p>alone</p>")
+
+
+def test_a_plot_stays_open_for_a_script_to_show(results):
+    figure = results.plot_loadings()
+    assert plt.fignum_exists(figure.number)
+    assert pickle.loads(pickle.dumps(figure)).axes[0].has_data()
 
 
 def test_plots_draw_any_names(results):

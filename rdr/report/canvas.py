@@ -1,6 +1,7 @@
 """What all plots share: axes, colours, and names that neither overlap nor turn into mathematics."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +34,22 @@ def axes(ax: "Axes | None", xlabel: object, ylabel: object, height: float = 4.2)
 
 
 def figure(ax: "Axes") -> "Figure":
-    """Return the figure that holds some axes."""
-    return ax.figure.figure
+    """Return the figure that holds some axes, ready to be the last expression of a cell."""
+    whole = ax.figure.figure
+    vars(whole)["_repr_mimebundle_"] = partial(_show_once, whole)
+    return whole
+
+
+def _show_once(figure: "Figure", **options: Any) -> None:
+    """Close a figure that IPython is showing, or the inline backend would show it again.
+
+    That backend shows and closes every open figure when a cell ends. IPython calls this for the
+    figure's formats and, given None, goes on to draw its usual picture.
+    """
+    import matplotlib.pyplot as plt
+
+    if plt.get_backend().endswith("inline"):
+        plt.close(figure)
 
 
 def dots(ax: "Axes", x: Array, y: Array, **style: Any) -> Any:

@@ -128,12 +128,21 @@ class Summary(summary.Summary):
         super().__init__()
         self.tables = list(tables)
         self.notes = [f"[{i}] {note}" for i, note in enumerate(notes, 1)]
-        self.extra_txt = "\n".join(
-            textwrap.fill(note, WIDTH, subsequent_indent="    ") for note in self.notes
-        )
+        self.extra_txt = "\n".join(map(_wrapped, self.notes))
 
     def __repr__(self) -> str:
         return self.as_text()
+
+    def add_extra_txt(self, etext: str | Sequence[str]) -> None:
+        """Add text after the notes, in every format.
+
+        Parameters
+        ----------
+        etext : str or list of str
+            The lines to add. They are plain text, and are escaped for HTML, LaTeX and CSV.
+        """
+        lines = [etext] if isinstance(etext, str) else list(etext)
+        self.extra_txt = "\n".join([self.extra_txt, *lines] if self.extra_txt else lines)
 
     def as_text(self) -> str:
         """Return the summary as fixed-width text."""
@@ -141,20 +150,33 @@ class Summary(summary.Summary):
         lines: list[str] = []
         for table in self.tables:
             lines += table.as_text(width).splitlines()[bool(lines) and not table.title :]
-        return "\n".join(lines + ["", "Notes:", self.extra_txt] * bool(self.notes))
+        return "\n".join(lines + ["", "Notes:", self.extra_txt] * bool(self.extra_txt))
 
     def as_html(self) -> str:
         """Return the summary as HTML."""
-        notes = [f"<p>{_html(note)}</p>" for note in self.notes]
+        notes = [f"<p>{_html(note)}</p>" for note in self._paragraphs()]
         return "\n".join([table.as_html() for table in self.tables] + notes)
 
     def as_latex(self) -> str:
         """Return the summary as LaTeX, for the booktabs package."""
-        return "\n\n".join([t.as_latex_tabular() for t in self.tables] + [*map(_latex, self.notes)])
+        notes = [_latex(note) for note in self._paragraphs()]
+        return "\n\n".join([table.as_latex_tabular() for table in self.tables] + notes)
 
     def as_csv(self) -> str:
         """Return the summary as comma-separated values."""
-        return "".join(table.as_csv() for table in self.tables) + _csv([[n] for n in self.notes])
+        notes = [[note] for note in self._paragraphs()]
+        return "".join(table.as_csv() for table in self.tables) + _csv(notes)
+
+    def _paragraphs(self) -> list[str]:
+        """Return the lines of `extra_txt`, which the user may have set, with each note on one."""
+        text = self.extra_txt or ""
+        for note in self.notes:
+            text = text.replace(_wrapped(note), note)
+        return text.splitlines()
+
+
+def _wrapped(note: str) -> str:
+    return textwrap.fill(note, WIDTH, subsequent_indent="    ")
 
 
 def number(value: Any) -> str:
