@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
@@ -21,6 +23,24 @@ def test_is_the_model_with_names(frame):
     assert list(reduced.columns) == ["renyitransformer0", "renyitransformer1"]
     assert reduced.index.equals(frame.index)
     assert_allclose(reduced, rdr.RenyiDR(frame.y, x.drop(columns="g_w") * 1.0).fit(2).variates)
+
+
+def test_a_cached_pipeline_takes_a_part_from_a_script(tmp_path, frame, monkeypatch):
+    script = {"__name__": "__main__", "rdr": rdr}
+    exec("class Wider(rdr.bandwidths.Silverman): pass", script)
+    monkeypatch.setattr(sys.modules["__main__"], "Wider", script["Wider"], raising=False)
+    x, steps = (
+        frame[["a", "b", "c"]],
+        (RenyiTransformer(1, bandwidth=script["Wider"]()), KNeighborsRegressor()),
+    )
+    expected = make_pipeline(*steps).fit(x, frame.y).predict(x)
+    assert_allclose(
+        make_pipeline(*steps, memory=str(tmp_path)).fit(x, frame.y).predict(x), expected
+    )
+    monkeypatch.setattr(rdr.RenyiDR, "fit", None)  # The second time, it must come from the cache.
+    assert_allclose(
+        make_pipeline(*steps, memory=str(tmp_path)).fit(x, frame.y).predict(x), expected
+    )
 
 
 def test_grid_search_prefers_the_true_dimension():

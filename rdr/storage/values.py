@@ -155,8 +155,7 @@ def _nearest_plain(value: Any) -> Any:
         return np.fromiter(value, object, len(value))
     if isinstance(value, np.recarray | np.memmap):
         return np.asarray(value)
-    collections: list[Any] = [tuple, list, set, dict]
-    for plain in collections:
+    for plain in tuple, list, set, dict:
         if isinstance(value, plain) and not hasattr(value, "__missing__"):
             return plain(value)
     if callable(value):
@@ -176,7 +175,7 @@ class Reader:
     """Turns JSON back into values, given the arrays and objects that `Writer` set aside."""
 
     def __init__(self, arrays: dict[str, Array], objects: Sequence[Any]) -> None:
-        self.kinds = _KINDS | {"array": arrays.__getitem__, "pickled": objects.__getitem__}
+        self.kinds = dict(_KINDS, array=arrays.__getitem__, pickled=objects.__getitem__)
 
     def read(self, value: Any) -> Any:
         """Return the value that some JSON stands for."""
