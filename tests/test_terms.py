@@ -88,6 +88,13 @@ def test_short_floats_compare_as_in_pandas(dtype, frame):
         assert_array_equal(design.predictors(new)[0], expected)
 
 
+def test_a_row_taken_from_a_float32_frame(frame):
+    frame["dose"] = np.tile(np.float32([0.1, 0.2, 0.3]), 50)
+    results = fit("y ~ I(dose > 0.2) + a", frame).fit(1)
+    for row in frame.iloc[1], frame.iloc[1].to_dict(), frame[["dose", "a"]].iloc[1]:
+        assert_allclose(results.transform(row), results.variates.iloc[[1]])
+
+
 def test_float32_levels_match_float64_ones(frame):
     wide = frame.assign(dose=np.tile([0.1, 0.2, 0.3], 50))
     results = fit("y ~ C(dose) + a", wide.astype({"dose": "float32"})).fit(1)
@@ -125,6 +132,14 @@ def test_running_terms_equal_patsys_on_the_whole_frame(term, gappy, frame):
     if not (term == "b.ffill()" and gappy != "b"):
         with pytest.raises(DataError, match="other rows"):
             model.fit(1).transform(frame)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+def test_rounding_does_not_make_a_term_running(dtype):
+    x = np.random.default_rng(0).normal(size=(999, 21)).astype(dtype)
+    data, weights = {"y": x[:, 0], "x": x[:, 1:]}, x[0, 1:]  # noqa: F841
+    results = fit("y ~ I(x @ weights) + x[:, 0]", data).fit(1)
+    assert_allclose(results.transform(data), results.variates)
 
 
 def test_a_running_response(frame):

@@ -12,7 +12,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_nu
 from rdr._typing import Array
 from rdr.exceptions import DataError, LimitError
 from rdr.formula.arrow import from_arrow
-from rdr.formula.disguises import check_labelled_numbers, check_spellings, check_units
+from rdr.formula.disguises import as_factor, check_labelled_numbers, check_spellings, check_units
 
 MOST_LEVELS = 1000
 MOST_IMPLIED_LEVELS = 100  # Text with more distinct values is a factor only if the user says so.
@@ -81,7 +81,7 @@ def is_factor(column: pd.Series, name: Hashable, response: bool, lenient: bool) 
         )
     _check_flat(present, name)
     text = pd.Series(present.astype(str).unique(), dtype=object)
-    factor = f"If its values are categories, write C({name}) or give it the category dtype."
+    factor = f"If its values are categories, write {as_factor(name)} or give it the category dtype."
     twins = text[text.str.strip().duplicated(keep=False)]
     if len(twins):
         raise DataError(

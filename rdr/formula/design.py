@@ -150,12 +150,13 @@ class Design:
 
     def _evaluate(self) -> tuple[Array, Array]:
         rows = self._used
-        with self._blaming_missing_values():
+        with self._blaming_missing_values(only_if_most=True):
             y, self.classes = self._response.learn(rows, response=True), self._response.levels
             self.encoder = Encoder(self.source.formula, self._factors, rows)
-            self.names, self.terms = self.encoder.names, self.encoder.terms
+        self.names, self.terms = self.encoder.names, self.encoder.terms
+        with self._blaming_missing_values():
             check_size(len(rows), self.terms, spare=1)  # A column may prove to be an intercept.
-            return self.encoder.matrix(rows), y.copy()
+        return self.encoder.matrix(rows), y.copy()
 
     def _worst_absences(self) -> str:
         """Return a sentence that names the columns with the most missing values."""
@@ -165,15 +166,16 @@ class Design:
         return f"{worst!r} is missing or undefined (NaN) in {most:,} of {total:,} rows{others}."
 
     @contextmanager
-    def _blaming_missing_values(self) -> Iterator[None]:
+    def _blaming_missing_values(self, only_if_most: bool = False) -> Iterator[None]:
         """Add to a refusal which columns cost rows. That comes first if they cost most rows."""
         try:
             yield
         except DataError as error:
-            if isinstance(error, LimitError) or not self.ndropped:
+            most = self.ndropped >= len(self.rows)
+            if isinstance(error, LimitError) or not (most if only_if_most else self.ndropped):
                 raise
             cause = f"{self._worst_absences()} That leaves {len(self.rows):,}."
-            if self.ndropped < len(self.rows):
+            if not most:
                 raise DataError(f"{error} ({cause})") from error.__cause__
             raise DataError(
                 f"{cause} Fill those values, or leave that column out. In the rows that are "

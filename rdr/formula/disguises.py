@@ -36,6 +36,12 @@ _LIKELY_INDEX = re.compile(r"index|level_0|\.\.\.1|row[._ ]?(id|nr|no|num|number
 _POSSIBLE_INDEX = re.compile(r"X(\.\d)?|_c0|(?i:id|idx|obs|row)")
 
 
+def as_factor(name: Hashable) -> str:
+    """Return the term that declares a column, or a piece of code, to be a factor."""
+    needs_quotes = not str(name).isidentifier() and not re.search(r"\w[(\[]", str(name))
+    return f"C(`{name}`)" if needs_quotes else f"C({name})"
+
+
 def check_spellings(text: pd.Series, name: Hashable, cure: str) -> None:
     """Refuse distinct texts that differ only in letter case, Unicode form or inner spaces."""
     seen: dict[str, str] = {}
@@ -75,7 +81,7 @@ def check_labelled_numbers(column: pd.Series, name: Hashable) -> None:
         raise DataError(
             f"{name!r} holds numbers of which some have a label, such as {labels[0]!r}. Replace "
             "each label with a number or NaN and use pd.to_numeric, or read a Stata file with "
-            f"convert_categoricals=False. If its values are categories, write C({name})."
+            f"convert_categoricals=False. If its values are categories, write {as_factor(name)}."
         )
 
 

@@ -142,6 +142,8 @@ class Factor:
         places = np.arange(len(found))
         if isinstance(value, pd.Series | pd.DataFrame) and self._has_labels(value.index, rows):
             places = pd.Series(places, value.index)
+        elif len(found) == len(rows):
+            return found
         return found.iloc[along(places, rows.index, self.label).to_numpy()]
 
     def numbers(self, value: Value) -> Array:

@@ -1,6 +1,6 @@
 """Reading new data as the columns that a model was fitted to."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,8 @@ def new_rows(data: Any, source: Source, constants: list[Hashable], fitted_row: i
         else:
             column = pick(frame, name)
         column = _conform(plain(column, widen=source.lenient), fitted, name, source.lenient)
+        if isinstance(data, pd.Series | Mapping):
+            column = _narrowed(column, fitted)
         columns[stand_in(place)] = column
         complete &= column.notna().to_numpy()
     return Rows(columns, frame.index, np.flatnonzero(complete))
@@ -101,6 +103,15 @@ def _conform(column: pd.Series, fitted: pd.Series, name: Hashable, lenient: bool
             "Set or remove it with .dt.tz_localize()."
         )
     return column
+
+
+def _narrowed(column: pd.Series, fitted: pd.Series) -> pd.Series:
+    """Undo the widening that float32 values get when a row or a dict is taken from a frame."""
+    if fitted.dtype not in (np.float16, np.float32) or column.dtype != float:
+        return column
+    with np.errstate(over="ignore"):
+        short = column.astype(fitted.dtype)
+    return short if short.astype(float).equals(column) else column
 
 
 def _zone(column: pd.Series) -> Any:

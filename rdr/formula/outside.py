@@ -54,7 +54,7 @@ class Outside:
             value = self.known[name]
             # A matrix of the caller's that is named C or I does not hide the function of that name.
             if not (is_built_in(name, value) or (name in ("C", "I") and not callable(value))):
-                mutable = np.ndarray | pd.Series | pd.DataFrame | list | tuple | dict | set
+                mutable = np.ndarray | pd.Series | pd.DataFrame | list | dict | set
                 namespace[name] = deepcopy(value) if isinstance(value, mutable) else value
         return namespace
 
@@ -67,8 +67,9 @@ class Outside:
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             children.remove(node.func)
         # The table in x.map(table) or table[x] is looked up by x's values, not paired with rows.
-        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("map", "replace"):
-            children = [node.func]
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            arguments = [] if node.func.attr in ("map", "replace", "isin") else children[1:]
+            children = [node.func.value, *arguments]
         if isinstance(node, ast.Subscript) and STAND_IN.search(ast.unparse(node.slice)):
             children = [node.slice] if self._variable(node.value) else children
         return [span for child in children for span in self._replacements(child)]
