@@ -165,7 +165,7 @@ def _nearest_plain(value: Any) -> Any:
             "module, compute the column before the fit, or use cloudpickle."
         )
     raise StorageError(
-        f"{reprlib.repr(value)} cannot be saved, because the format has no place for a "
+        f"{reprlib.repr(value)} cannot be saved, because the format has no place for the class "
         f"{type(value).__name__}. Use plain numbers or text, compute the column before the fit, "
         "or use pickle."
     )
