@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rdr._parallel import spread
+from rdr._parallel import process_map
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -22,7 +22,7 @@ def main(description: str | None, parts: dict[str, Callable[[], None]]) -> None:
 
 def run(function: Callable[..., dict[str, Any]], cases: Iterable[dict[str, Any]]) -> pd.DataFrame:
     """Call a function on each case's keywords, and return the cases beside their outcomes."""
-    return pd.DataFrame(spread(lambda case: case | function(**case), list(cases), -1, None))
+    return pd.DataFrame(process_map(lambda case: case | function(**case), list(cases), -1, None))
 
 
 def publish(name: str, table: pd.DataFrame, digits: int = 3) -> None:

@@ -7,6 +7,7 @@ from rdr import bandwidths, datasets, divergences, exceptions, kernels, scatter
 from rdr.comparison import compare, subspace_distance
 from rdr.exceptions import ConvergenceWarning
 from rdr.models.inverse import DR, PHD, SAVE, SIME, SIR, WIRE, InverseResults
+from rdr.models.opg import OPG
 from rdr.models.renyi import RenyiDR, RenyiResults
 from rdr.models.results import DimensionReductionResults
 from rdr.storage import load
@@ -15,6 +16,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "DR",
+    "OPG",
     "PHD",
     "SAVE",
     "SIME",

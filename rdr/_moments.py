@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from rdr._parallel import share_rows
+from rdr._parallel import map_row_chunks
 from rdr._typing import Array
 from rdr.exceptions import DataError
 
@@ -16,7 +16,7 @@ def cross_products(x: Array, center: Array | float, weights: Array) -> Array:
         scaled *= np.sqrt(weights[rows, None])
         return scaled.T @ scaled
 
-    first, *others = share_rows(part, len(x))
+    first, *others = map_row_chunks(part, len(x))
     return sum(others, first)
 
 
@@ -42,8 +42,13 @@ def inverse_root(scatter: Array) -> Array:
 def transformed(x: Array, center: Array, root: Array) -> Array:
     """Return ``(x - center) @ root``."""
     z = np.empty(x.shape)
-    share_rows(lambda rows: np.matmul(x[rows] - center, root, out=z[rows]), len(x))
+    map_row_chunks(lambda rows: np.matmul(x[rows] - center, root, out=z[rows]), len(x))
     return z
+
+
+def row_lengths(rows: Array) -> Array:
+    """Return the Euclidean length of each row."""
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
 
 def squared_distances(x: Array, location: Array, scatter: Array) -> Array:
@@ -55,7 +60,7 @@ def squared_distances(x: Array, location: Array, scatter: Array) -> Array:
         z *= z
         z.sum(axis=0, out=squares[rows])
 
-    share_rows(part, len(x))
+    map_row_chunks(part, len(x))
     return squares
 
 

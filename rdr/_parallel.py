@@ -135,6 +135,3 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 def map_row_chunks(function: Callable[[slice], Result], nrows: int) -> list[Result]:
     """Map `function`, on threads, over slices of the rows that fit in the cache."""
     return thread_map(function, [slice(i, i + CHUNK) for i in range(0, nrows, CHUNK)])
-
-
-share, share_rows, spread = thread_map, map_row_chunks, process_map

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rdr._parts import check_choice
 from rdr._typing import Array
-from rdr.models.reduction import Reduction
+from rdr.models.results.reduction import Reduction
 from rdr.report.tables import Summary, frame_table
 from rdr.subspace import METRICS, align, distance, independent, orthonormal
 
@@ -83,7 +83,8 @@ def compare(
     names = list(map(str, results)) if isinstance(results, Mapping) else _names(fits)
     bases, first = _bases(fits), fits[0]
     distances = [[_distance(a, b, metric) for b in bases] for a in bases]
-    to_loadings = first.estimate.white.root * first.estimate.white.spreads[:, None]
+    whitening = first.estimate.white.whitening
+    to_loadings = whitening.root * whitening.spreads[:, None]
     tables = {}
     for name, fit, basis in zip(names, fits, bases, strict=True):
         turned = align(basis, bases[0]) if fit.ndim == first.ndim else basis
@@ -122,5 +123,5 @@ def _bases(things: Sequence[Any]) -> list[Array]:
         for b in bases
     ):
         raise ValueError("Each basis must be finite, with the same rows and at least one column.")
-    bases = [fit.estimate.white.to_whitened(basis) for basis in bases] if fit else bases
+    bases = [fit.estimate.white.whitening.to_whitened(basis) for basis in bases] if fit else bases
     return [orthonormal(independent("a basis", basis)) for basis in bases]

@@ -21,7 +21,7 @@ class Scatter(ABC):
     ----------
     robust : bool
         If true, `estimate` sees only the continuous columns, each centred at its median and
-        scaled by its MAD, and its distances decide how far each row is trusted.
+        scaled by its MAD, and its distances decide each row's robustness weight.
     """
 
     robust: ClassVar[bool] = True
@@ -38,7 +38,7 @@ class Scatter(ABC):
 
     def pull(self, squares: Array, p: int) -> Array:
         """Return the weight in the estimate of rows at these squared distances, to first order."""
-        return trust(squares, p)
+        return robustness_weights(squares, p)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class MCD(Scatter):
 NAMES = {"classical": Classical, "robust": Robust, "t": StudentT, "mcd": MCD}
 
 
-def trust(squares: Array, p: int) -> Array:
+def robustness_weights(squares: Array, p: int) -> Array:
     """Return 1 for rows inside the normal law's 97.5% ellipsoid, and less the further out."""
     cutoff = _quantile(p, 0.025)
     return (cutoff / np.maximum(squares, cutoff)) ** 2

@@ -82,8 +82,8 @@ class RenyiTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             np.zeros((self.n_components_, len(kept))),
             np.zeros(len(kept)),
         )
-        self.components_[:, kept] = self.results_.estimate.params.T
-        self.center_[kept] = self.results_.estimate.white.center
+        self.components_[:, kept] = self.results_.solution.params.T
+        self.center_[kept] = self.results_.solution.center
         return self
 
     def transform(self, X: Any) -> Array:

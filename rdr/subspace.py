@@ -14,6 +14,12 @@ def orthonormal(basis: Array) -> Array:
     return left @ right
 
 
+def spectrum(matrix: Array) -> tuple[Array, Array]:
+    """Return a symmetric matrix's eigenvalues and eigenvectors, largest first."""
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1], vectors[:, ::-1]
+
+
 def gram_schmidt(frame: Array) -> Array:
     """Return an orthogonal matrix, each of whose columns is made of `frame`'s up to that one."""
     packed, factors, _, _ = dgeqrf(frame)
@@ -49,7 +55,7 @@ def turn(frame: Array, step: Array) -> Array:
 
 
 def distance(basis: Array, other: Array, metric: str) -> Array:
-    """Return a distance between orthonormal bases: the paper's (12), (11) or (13)."""
+    """Return a distance between orthonormal bases: see `rdr.subspace_distance`."""
     # Sines come from the residual, since arccos loses half the digits of a small angle.
     residual = basis - other @ (other.mT @ basis)
     if metric == "benasseni":

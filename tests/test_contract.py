@@ -1,4 +1,4 @@
-"""What all seven models promise."""
+"""What all models promise."""
 
 import pickle
 
@@ -168,7 +168,10 @@ def test_awkward_data_give_finite_results(model, case):
     for table in tables:
         assert np.isfinite(table.to_numpy(float)).all()
     assert "nan" not in str(results.summary())
-    assert results.model.fit().ndim >= 0
+    chosen = results.model.fit()
+    assert np.isfinite(chosen.resid).all()
+    if chosen.ndim:
+        assert_allclose(chosen.params, results.model.fit(chosen.ndim).params)
 
 
 @pytest.mark.parametrize("robust", [rdr.RenyiDR, rdr.WIRE, rdr.SIME])

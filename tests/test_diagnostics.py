@@ -50,7 +50,9 @@ def test_exact_influence_is_a_refit_from_the_estimate():
             refit = rdr.RenyiDR.from_formula("y ~ .", data.drop(label)).fit(
                 2, "direct", results.params
             )
-            basis = np.linalg.qr(results.estimate.white.to_whitened(refit.params.to_numpy()))[0]
+            basis = np.linalg.qr(
+                results.estimate.white.whitening.to_whitened(refit.params.to_numpy())
+            )[0]
             moved = np.linalg.norm(full - basis @ basis.T @ full, axis=0).mean()
             errors.append(abs(sif[label] / (-299 * moved) - 1))
     assert np.median(errors) < 0.005
@@ -183,7 +185,7 @@ def test_the_null_sample_fits_no_better_than_the_true_variates():
         results = fit(draw, 2)
         estimator, white = results.estimator, results.estimate.white
         null = _null_sample(estimator, white, 2)[0]
-        truth = estimator.objective(white, white.to_whitened(draw.basis.to_numpy()))
+        truth = estimator.objective(white, white.whitening.to_whitened(draw.basis.to_numpy()))
         gains.append([results.objective - truth, estimator.objective(null, np.eye(10, 2)) - truth])
     fitted, left_out = np.mean(gains, axis=0)
     assert left_out < 0 < fitted

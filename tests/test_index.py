@@ -1,6 +1,7 @@
 """The index against its literal formula, and its derivatives against differences."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import eval_hermitenorm, factorial
@@ -9,11 +10,16 @@ from scipy.stats import norm
 import rdr
 from rdr import bandwidths, divergences, kernels
 from rdr._moments import median, weighted_median
-from rdr.estimation.guides import OrderedGuide
-from rdr.estimation.index import Index
-from rdr.estimation.parts import Parts
-from rdr.estimation.sample import Sample
-from rdr.estimation.whitening import whiten
+from rdr.estimators.renyi import pairs
+from rdr.estimators.renyi.index import Index
+from rdr.estimators.renyi.kernel_ratio import KernelRatio
+from rdr.estimators.renyi.mixture_ratio import MixtureRatio
+from rdr.estimators.renyi.transformation_model import BLUR, TransformationModel
+from rdr.estimators.renyi.working_models import Margin
+from rdr.optimize.ascent import ascend_coefficients
+from rdr.sample.responses import Classes, Numeric
+from rdr.sample.sample import Sample
+from rdr.sample.whitening import whiten
 from rdr.subspace import complete
 
 
@@ -89,31 +95,30 @@ def test_hellinger_is_a_function_of_renyi_at_one_half():
 
 
 RESPONSES = {
-    "continuous": lambda y: (y, False),
-    "tied": lambda y: (np.round(y), False),
-    "classes": lambda y: (np.digitize(y, [0, 1]).astype(float), True),
+    "continuous": Numeric,
+    "tied": lambda y: Numeric(np.round(y)),
+    "classes": lambda y: Classes(np.digitize(y, [0, 1]).astype(float)),
 }
+RATIOS = [(KernelRatio, None), (MixtureRatio, None), (MixtureRatio, 20)]
 
 
-def index_at_a_point(parts, response, counts=None):
+def index_at_a_point(ratio, response, divergence=divergences.Renyi()):  # noqa: B008
     x, y, rng = draw(80)
-    white = whiten(Sample(x, *RESPONSES[response](y)), rdr.scatter.Classical(), counts)
+    white = whiten(Sample(x, RESPONSES[response](y)), rdr.scatter.Classical())
     basis = np.linalg.qr(rng.normal(size=(4, 2)))[0]
-    index = Index(white, parts, parts.rings(white), basis)
+    index = Index(white, ratio, divergence, ratio.partition(white), basis)
     point = index.start(complete(basis))
     return index, point.moved(0.1 * rng.normal(size=point.nturns + len(point.coefficients)))
 
 
 @pytest.mark.parametrize("response", RESPONSES)
-@pytest.mark.parametrize(("refined", "block"), [(False, None), (True, None), (True, 20)])
+@pytest.mark.parametrize(("ratio", "block"), RATIOS)
 @pytest.mark.parametrize(
     "divergence", [divergences.Renyi(0.3), divergences.KullbackLeibler(), divergences.Hellinger()]
 )
 @pytest.mark.parametrize("kernel", [kernels.Gaussian(), kernels.Epanechnikov(), kernels.Biweight()])
-def test_gradient(kernel, divergence, refined, block, response):
-    index, point = index_at_a_point(
-        Parts(kernel, bandwidths.Silverman(), divergence, refined, block), response
-    )
+def test_gradient(kernel, divergence, ratio, block, response):
+    index, point = index_at_a_point(ratio(kernel, block_size=block), response, divergence)
     gradient = index.evaluate(point).gradient
     differences = [
         (index.evaluate(point.moved(step)).value - index.evaluate(point.moved(-step)).value) / 2e-7
@@ -122,48 +127,110 @@ def test_gradient(kernel, divergence, refined, block, response):
     assert_allclose(gradient, differences, rtol=1e-4, atol=1e-4)
 
 
-def test_a_block_pairs_each_row_with_its_neighbours_on_the_ring():
-    index, point = index_at_a_point(Parts(block_size=20), "continuous")
-    ring = index.rings[0]
-    u, t, w = point.basis.T @ ring.z, ring.neighbours.response, ring.weights
+@pytest.mark.parametrize("response", RESPONSES)
+@pytest.mark.parametrize(("ratio", "block"), RATIOS)
+def test_a_rows_derivative_is_that_in_its_weight(ratio, block, response):
+    """The weight acts through the neighbours, the ranks or scale, and the variates' moments."""
+    ratio = ratio(bandwidth=bandwidths.Fixed(0.5), block_size=block)
+    index, point = index_at_a_point(ratio, response)
+    point = ascend_coefficients(index, point, 1e-9, 200).point
+    if point.coefficients.size and response != "classes":
+        point.coefficients[-6:] = -25  # The ranks are followed through the working model alone.
+    white, partition = index.white, ratio.partition(index.white)
+
+    def value(multipliers):
+        weights = multipliers * 80 / multipliers.sum()
+        u = white.z @ point.basis
+        u -= weights @ u / 80
+        values, vectors = np.linalg.eigh((u.T * weights) @ u / 79)
+        moved = white.reweighted(weights).with_predictors(u @ (vectors / values**0.5) @ vectors.T)
+        again = Index(moved, ratio, index.divergence, partition, np.eye(2))
+        return again.evaluate(point.within()).value
+
+    rows = np.eye(80)[::5]
+    differences = np.array([value(1 + 1e-5 * row) - value(1 - 1e-5 * row) for row in rows]) / 2e-5
+    derivatives = index.row_derivatives(point)[1]
+    errors = differences - (derivatives - derivatives.mean())[::5]
+    if response == "classes":  # A class's proportion is taken up by its surface's constant.
+        errors -= pd.Series(errors).groupby(white.response.levels[::5]).transform("mean")
+    assert np.linalg.norm(errors) < 0.05 * np.linalg.norm(differences)
+
+
+@pytest.mark.parametrize("n", [10, 11])
+def test_the_sums_over_pairs_are_matrix_products(n):
+    rng = np.random.default_rng(n)
+    points, (a, b, w) = rng.normal(size=(2, n)), rng.random((3, n))
+    gaps = points[:, :, None] - points[:, None]
+    squares = pairs.pair_squares(points, 2.0, n // 2)
+    packed = np.exp(-squares), 1 / (1 + squares)
+    whole = (gaps**2).sum(axis=0) / 4
+    near, alike = np.exp(-whole) - np.eye(n), 1 / (1 + whole)
+    assert_allclose(pairs.pair_sums(*packed, a, b), [near * alike @ a, near @ b])
+    edges = near * (a[:, None] * alike + b[:, None]) * w
+    expected = ((edges + edges.T) * gaps).sum(axis=2)
+    assert_allclose(pairs.pair_laplacian(*packed, a, b, w, points), expected)
+
+
+def test_a_block_pairs_each_row_with_its_neighbours_in_the_batch():
+    index, point = index_at_a_point(MixtureRatio(block_size=20), "continuous")
+    batch = index.batches[0]
+    estimate = batch.ratio.kernel_part
+    u, t, w = point.basis.T @ batch.z, estimate.response, batch.weights
     expected = []
     for i in range(80):
         others = (i + np.r_[-10:0, 1:11]) % 80
         near = w[others] * np.exp(
-            -((u[:, others].T - u[:, i]) ** 2).sum(1) / (2 * ring.neighbours.width**2)
+            -((u[:, others].T - u[:, i]) ** 2).sum(1) / (2 * estimate.width**2)
         )
-        alike = np.exp(-(((t[others] - t[i]) / ring.neighbours.response_width) ** 2) / 2)
+        alike = np.exp(-(((t[others] - t[i]) / estimate.response_width) ** 2) / 2)
         frequency = (w[others] @ alike + w[i]) / 21
         expected.append((near @ alike / frequency + 1) / (near.sum() + 1))
-    assert_allclose(index.evaluate(point).kernel_ratio, expected, rtol=1e-9)
+    assert_allclose(batch.kernel_ratios(point.basis), expected, rtol=1e-9)
 
 
-def test_rings_summed_in_waves_give_the_same_index(monkeypatch):
-    monkeypatch.setattr("rdr.estimation.parts.RING_ROWS", 10)
-    index, point = index_at_a_point(Parts(block_size=6), "continuous")
-    together = index.evaluate(point, curvature=True, shares=True)
-    monkeypatch.setattr("rdr.estimation.index.KEPT", 1)
-    assert len(index.rings) > 4
-    for name, value in vars(index.evaluate(point, curvature=True, shares=True)).items():
+def test_batches_summed_a_few_at_a_time_give_the_same_index(monkeypatch):
+    monkeypatch.setattr("rdr.estimators.renyi.blocks.BATCH_ROWS", 10)
+    index, point = index_at_a_point(MixtureRatio(block_size=6), "continuous")
+    together = index.evaluate(point, curvature=True)
+    monkeypatch.setattr("rdr.estimators.renyi.index.MOST_HELD", 1)
+    assert len(index.batches) > 4
+    for name, value in vars(index.evaluate(point, curvature=True)).items():
         assert_allclose(value, getattr(together, name), rtol=1e-12)
 
 
+def transformation_model(k):
+    margin = Margin(Numeric(np.arange(40.0)), np.ones(40), 100)
+    model, rng = TransformationModel(margin, np.arange(40), k), np.random.default_rng(k)
+    return model, rng.normal(size=(k, 40)), 0.1 * rng.normal(size=len(model.precision))
+
+
+def test_the_curvature_roots_give_the_hessian_in_the_location():
+    model, u, coefficients = transformation_model(1)
+    weights, m = np.ones(40), model.sizes[0]
+    roots = [root.jacobian(u[:0]) for root in model.at(u, coefficients).curvature_roots(weights)]
+    gradients = [
+        model.at(u, coefficients + sign * step).gradients(weights).summed()[:m]
+        for sign in (-1, 1)
+        for step in 1e-6 * np.eye(len(coefficients))[:m]
+    ]
+    hessian = np.subtract(gradients[:m], gradients[m:]) / 2e-6
+    assert_allclose(sum(root @ root.T for root in roots)[:m, :m], hessian, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("k", [1, 2, 3])
-def test_the_guide_is_its_literal_formula(k):
-    rng = np.random.default_rng(k)
-    edges, u = np.linspace(0, 1, 41), rng.normal(size=(k, 40))
-    guide = OrderedGuide(np.array([edges[:-1], edges[1:]]), k, 35, 40)
-    coefficients = 0.1 * rng.normal(size=len(guide.precision))
-    location, scale, shape = np.split(coefficients, np.cumsum(guide.sizes))
+def test_the_transformation_model_is_its_literal_formula(k):
+    model, u, coefficients = transformation_model(k)
+    edges = np.clip(np.arange(40) + np.array([[-BLUR], [1 + BLUR]]), 0, 40) / 40
+    location, scale, shape = np.split(coefficients, np.cumsum(model.sizes))
     inside = 3 * u / np.sqrt(4 + (u**2).sum(axis=0))
-    powers = guide.polynomials.powers.T[:, :, None]
+    powers = model.polynomials.powers.T[:, :, None]
     terms = (eval_hermitenorm(powers, inside) / np.sqrt(factorial(powers))).prod(axis=1)
     bounds = np.r_[-30, np.linspace(-2.4, 2.4, 9), 30]
     heights = np.r_[0, np.cumsum(np.diff(bounds) * np.exp(shape))]
     t = np.interp(norm.ppf(edges), bounds, heights - heights[5])
     law = norm(location @ terms, np.exp(scale @ terms[: len(scale)]))
-    expected = 40 * (law.cdf(t[1:]) - law.cdf(t[:-1]))
-    assert_allclose(guide.guess(u, coefficients).ratio, expected, atol=1e-12)
+    expected = (law.cdf(t[1]) - law.cdf(t[0])) / (edges[1] - edges[0])
+    assert_allclose(model.at(u, coefficients).values, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 100, 101])

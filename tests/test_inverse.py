@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 from statsmodels.regression import dimred
 
 import rdr
-from rdr.estimation.resistant import spatial_median
-from rdr.estimation.sample import Sample
-from rdr.estimation.slicing import slice_labels
+from rdr.diagnostics.refits import refit
+from rdr.estimators.inverse.sime import spatial_median
+from rdr.sample.responses import Numeric
 
 
 def test_matches_r(shared):
@@ -119,7 +119,7 @@ def test_spatial_median_on_a_data_point():
 )
 def test_slices_keep_ties_order_and_rows(values, count):
     y = np.array(values, float)
-    labels = slice_labels(Sample(y[:, None], y), np.ones(len(y)), count)
+    labels = Numeric(y).slices(np.ones(len(y)), count)
     assert pd.Series(labels).groupby(y).nunique().max() == 1
     assert (np.diff(labels[np.argsort(y)]) >= 0).all()
     assert 2 <= len(set(labels)) == labels.max() + 1 <= count
@@ -171,9 +171,11 @@ def test_first_order_influence_is_the_derivative_in_a_rows_count(make):
     y = np.digitize(x[:, 0] + x[:, 1] ** 2 + 0.3 * rng.normal(size=2000), [0, 1, 2])
     results = make(y, x).fit(2)
     estimator, estimate = results.estimator, results.estimate
-    slopes = -estimator.linearize(estimate).steps * (1 - estimate.white.leverage)[:, None, None]
+    slopes = -estimator.sensitivity(estimate).steps * (1 - estimate.white.leverage)[:, None, None]
     for row in range(5):
-        change = estimator.refit(estimate, 1 + 0.01 * (np.arange(2000) == row)) - estimate.basis
+        change = (
+            refit(estimator, estimate, 1 + 0.01 * (np.arange(2000) == row)).basis - estimate.basis
+        )
         assert np.linalg.norm(change / 0.01 - slopes[row]) < 0.01 * np.linalg.norm(slopes[row])
 
 

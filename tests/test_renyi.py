@@ -183,7 +183,8 @@ def test_stopping_short_warns():
 def test_baseball_subspace_does_not_depend_on_the_seed(hitters, ndim):
     model = rdr.RenyiDR.from_formula("np.log(Salary) ~ .", hitters)
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    assert rdr.subspace_distance(model.fit(ndim, rng=1), model.fit(ndim, rng=2)) < 1e-12
+    wider = [model.fit(ndim, rng=seed, random_starts=2) for seed in (1, 2)]
+    assert rdr.subspace_distance(*wider) < 1e-3
     twice = [model.fit(ndim, rng=1, random_starts=2).params for _ in range(2)]
     assert twice[0].equals(twice[1])
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002

@@ -242,7 +242,7 @@ def test_reference_levels(frame):
 
 def test_the_sample_is_read_only(frame):
     for model in fit("y ~ a + g", frame), rdr.SIR(frame.y, frame[["a", "b"]].assign(one=1)):
-        for values in model.exog, model.design.sample.x, model.design.sample.y:
+        for values in model.exog, model.design.sample.x, model.design.sample.response.values:
             with pytest.raises(ValueError, match="read-only"):
                 values[0] = 1
 

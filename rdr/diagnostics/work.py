@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from rdr._parallel import spread
+from rdr._parallel import process_map
 from rdr.exceptions import LimitError
 
 Item = TypeVar("Item")
@@ -24,7 +24,7 @@ class Runner:
         self, label: str, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
         """Apply `function` to each item, in order."""
-        return spread(function, items, self.n_jobs, self.progress, label)
+        return process_map(function, items, self.n_jobs, self.progress, label)
 
 
 def check_work(refits: int, nobs: int, way_out: str) -> None:

@@ -6,8 +6,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from rdr._typing import Array
-from rdr.estimation.sample import FARTHEST, Sample, is_constant
 from rdr.exceptions import DataError, LimitError
+from rdr.sample.responses import Numeric
+from rdr.sample.sample import Sample
+from rdr.sample.units import FARTHEST, is_constant, range_units
 
 MOST_COLUMNS = 1000
 MOST_CELLS = 3 * 10**8
@@ -48,13 +50,13 @@ def check_finite(values: Array, names: Sequence[Hashable], labels: Sequence[Hash
         )
 
 
-def check_response(sample: Sample, name: Hashable) -> None:
+def check_response(y: Array, classes: Sequence[Hashable] | None, name: Hashable) -> None:
     """Refuse a response that is constant or has too many classes."""
-    if is_constant(sample.y):
+    if is_constant(y):
         raise DataError(f"The response {name!r} is constant, so there is nothing to explain.")
-    if sample.categorical and sample.y.max() >= MOST_CLASSES:
+    if classes is not None and len(classes) > MOST_CLASSES:
         raise LimitError(
-            f"The response {name!r} has {sample.y.max() + 1:.0f} classes, and the limit is "
+            f"The response {name!r} has {len(classes)} classes, and the limit is "
             f"{MOST_CLASSES}. Merge the rare ones, or give it as numbers."
         )
 
@@ -75,14 +77,15 @@ def check_rank(sample: Sample, names: Sequence[Hashable]) -> None:
 def independent_columns(x: Array) -> Array:
     """Return a mask of the columns that are neither constant nor collinear with earlier ones."""
     kept: Array = ~is_constant(x)
-    while 1 < kept.sum() < len(x) and (relation := _first_relation(Sample(x[:, kept], x[:, 0]))):
+    response = Numeric(x[:, 0])
+    while 1 < kept.sum() < len(x) and (relation := _first_relation(Sample(x[:, kept], response))):
         kept[np.flatnonzero(kept)[relation[-1]]] = False
     return kept
 
 
 def _first_relation(sample: Sample) -> list[int]:
     """Return the columns of the first linear relation, if there is one."""
-    x = sample.classical_units.values
+    x = range_units(sample.x).values
     mean, gram = x.mean(axis=0), x.T @ x
     lengths = np.sqrt(gram.diagonal())
     gram -= len(x) * np.outer(mean, mean)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from rdr._parts import check_choice
 from rdr._typing import Array
-from rdr.estimation.sample import Sample, is_constant
 from rdr.exceptions import DataError, LimitError
 from rdr.formula.checks import check_finite, check_rank, check_response, check_size
 from rdr.formula.factors import Factor, Rows
@@ -18,8 +17,9 @@ from rdr.formula.running import handles_missing, is_running
 from rdr.formula.sources import Source
 from rdr.formula.syntax import stand_in
 from rdr.formula.terms import Encoder, coded_terms
-
-__all__ = ["Design", "Source"]
+from rdr.sample.responses import Classes, Numeric
+from rdr.sample.sample import Sample
+from rdr.sample.units import is_constant
 
 
 class Design:
@@ -59,8 +59,8 @@ class Design:
         with self._blaming_missing_values():
             x = self._without_constants(x)
             x.flags.writeable = y.flags.writeable = False
-            self.sample = Sample(x, y, self.classes is not None)
-            check_response(self.sample, self.response)
+            self.sample = Sample(x, Numeric(y) if self.classes is None else Classes(y))
+            check_response(y, self.classes, self.response)
             check_size(len(y), self.terms)
             check_rank(self.sample, self.names)
         self.reference_levels = self.encoder.reference_levels

@@ -54,8 +54,7 @@ class Outside:
             value = self.known[name]
             # A matrix of the caller's that is named C or I does not hide the function of that name.
             if not (is_built_in(name, value) or (name in ("C", "I") and not callable(value))):
-                mutable = np.ndarray | pd.Series | pd.DataFrame | list | dict | set
-                namespace[name] = deepcopy(value) if isinstance(value, mutable) else value
+                namespace[name] = _private_copy(value)
         return namespace
 
     def _replacements(self, node: ast.AST) -> list[tuple[int, int, str]]:
@@ -161,3 +160,11 @@ class Outside:
 def _matrix_code(label: str, codes: list[str]) -> str:
     """Return code that stacks columns. It carries the label, in hex so that no quote can end it."""
     return f"_matrix_('{label.encode().hex()}', {', '.join(codes)})"
+
+
+def _private_copy(value: Any) -> Any:
+    """Return a value that later changes to the caller's own do not reach."""
+    if isinstance(value, np.ndarray):
+        return value.copy()  # deepcopy of a StringDType array crashes NumPy 2.0.
+    mutable = pd.Series | pd.DataFrame | list | dict | set
+    return deepcopy(value) if isinstance(value, mutable) else value

@@ -1,4 +1,4 @@
-"""What all seven models share: the two ways in, and the steps of a fit."""
+"""What all models share: the two ways in, and the steps of a fit."""
 
 import warnings
 from abc import abstractmethod
@@ -15,16 +15,20 @@ from rdr._parts import check_count
 from rdr.diagnostics.dimension import FOLDS, cross_validate
 from rdr.diagnostics.permutation import first_accepted
 from rdr.diagnostics.work import Runner
-from rdr.estimation.base import Estimate, Estimator
-from rdr.estimation.whitening import Whitened, whiten
+from rdr.estimators.base import Estimate, Estimator
+from rdr.estimators.inverse.spectral import large_sample_tests
 from rdr.exceptions import ConvergenceWarning
 from rdr.formula import sources
-from rdr.formula.design import Design, Source
+from rdr.formula.design import Design
+from rdr.formula.sources import Source
 from rdr.formula.tables import along, as_frame, subset_positions
-from rdr.models.readonly import ReadOnly, read_only
+from rdr.models.readonly import ReadOnly
 from rdr.models.results import DimensionReductionResults
+from rdr.models.results.reduction import Solution
+from rdr.sample.whitening import Whitened
 
 THREADED_CELLS = 30_000  # Below this, handing work to threads costs more than it saves.
+LEVEL = 0.05  # Of the large-sample tests that choose a dimension.
 MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 
 
@@ -53,7 +57,7 @@ class DimensionReduction(Model, ReadOnly):
         with single_blas_thread():
             self.design = Design(source, missing)
         self.sample, self.settings, self.formula = self.design.sample, {}, source.text
-        y, x = read_only(self.sample.y), read_only(self.sample.x)
+        y, x = self.sample.response.values, self.sample.x
         super().__init__(pd.Series(y, self.design.index, copy=True), x, hasconst=False)
         self.endog = self.data.endog = y
         self.data.xnames, self.data.ynames = self.design.names, self.design.response
@@ -78,6 +82,11 @@ class DimensionReduction(Model, ReadOnly):
             How many calls further up to look for the functions that the formula uses.
         **settings
             The keywords of the model's constructor.
+
+        Returns
+        -------
+        DimensionReduction
+            The model, of the class on which this was called.
         """
         frame = as_frame(data)
         rows = None if subset is None else subset_positions(frame.index, subset)
@@ -102,8 +111,12 @@ class DimensionReduction(Model, ReadOnly):
         ----------
         ndim : int, optional
             Its dimension. By default it is chosen from the data, and may be 0.
+
+        Returns
+        -------
+        DimensionReductionResults
         """
-        return self._fit(self.estimator, ndim, self.estimator.search, Runner())
+        return self._fit(self.estimator, ndim, self.estimator.fit, Runner())
 
     def predict(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Refuse: directions alone do not predict. Call `predict` on the results of `fit`."""
@@ -122,22 +135,27 @@ class DimensionReduction(Model, ReadOnly):
         n_jobs = runner.n_jobs if self.sample.x.size > THREADED_CELLS else 1
         with single_blas_thread():
             with threads(n_jobs):
-                white, chosen_by = whiten(self.sample, estimator.scatter), None
+                white, chosen_by = estimator.whiten(self.sample), None
             if ndim is None:
                 ndim, chosen_by = self._choose(estimator, white, runner)
             else:
-                ndim = check_count("ndim", ndim, 1, estimator.most_dimensions(white))
+                ndim = check_count("ndim", ndim, 1, estimator.max_ndim(white))
             with threads(n_jobs):
                 return self._results(estimator, search(white, ndim), chosen_by)
 
     def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
         """Return a dimension, and the words that complete "The dimension was chosen by"."""
-        if tests := estimator.chi_squares(white):
-            ndim = first_accepted(np.array(tests)[:, 2], 0.05)
+        pvalues = []
+        for _, _, pvalue in large_sample_tests(estimator, white):
+            pvalues.append(pvalue)
+            if pvalue > LEVEL:
+                break
+        if pvalues:
+            ndim = first_accepted(np.array(pvalues), LEVEL)
             return ndim, "large-sample tests at 5%, which assume normal predictors"
-        most = min(estimator.most_dimensions(white), MOST_CHOSEN)
+        most = min(estimator.max_ndim(white), MOST_CHOSEN)
         found = cross_validate(estimator, white, most, runner, patient=False)
-        rows = f" on {found.nobs:,} of the rows" * (found.nobs < len(white.z))
+        rows = f" on {found.nobs:,} of the rows" * (found.nobs < white.nobs)
         capped = f", which looks no higher than {most}" * (found.ndim == MOST_CHOSEN)
         return found.ndim, f"{FOLDS}-fold cross-validation{rows}{capped}"
 
@@ -147,7 +165,8 @@ class DimensionReduction(Model, ReadOnly):
         if not estimate.converged:
             message = "The search stopped before it converged. Raise maxiter, or lower ndim."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        return self.results_class(self, estimator, estimate.oriented(), chosen_by)
+        estimate = estimate.oriented()
+        return self.results_class(self, estimator, Solution.of(estimate, chosen_by), estimate)
 
     def _record(self) -> dict[str, Any]:
         """Return the model as plain values."""

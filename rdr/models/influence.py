@@ -10,7 +10,7 @@ from rdr._parallel import single_blas_thread
 from rdr._parts import check_count
 from rdr._typing import Array
 from rdr.diagnostics.influence import LeaveOneOut, influence_at, outlyingness
-from rdr.estimation.base import Estimate, Estimator, Linearization
+from rdr.estimators.base import Estimator, Sensitivity
 from rdr.exceptions import DataError
 from rdr.formula.columns import encode
 from rdr.formula.design import Design
@@ -44,12 +44,12 @@ class Influence:
         design: Design,
         params: pd.DataFrame,
         estimator: Estimator,
-        estimate: Estimate,
-        linear: Linearization,
+        sensitivity: Sensitivity,
         dropped: LeaveOneOut,
     ) -> None:
         self._design, self._params, self._estimator = design, params, estimator
-        self._estimate, self._linear, self._bases = estimate, linear, dropped.bases
+        self._sensitivity, self._bases = sensitivity, dropped.bases
+        self._estimate = sensitivity.estimate
         self.refitted = pd.Series(dropped.refitted, design.index, name="refitted")
         self.benasseni = pd.Series(dropped.benasseni, design.index, name="benasseni")
         self.sif = pd.Series(dropped.sif, design.index, name="sif")
@@ -68,7 +68,7 @@ class Influence:
         The bases are aligned first. The columns are labelled by direction and predictor.
         """
         n, estimate = len(self._bases), self._estimate
-        changes = (n - 1) * estimate.white.root @ (estimate.basis - self._bases)
+        changes = (n - 1) * estimate.white.whitening.root @ (estimate.basis - self._bases)
         columns = pd.MultiIndex.from_product([self._params.columns, self._params.index])
         return pd.DataFrame(changes.mT.reshape(n, -1), self._design.index, columns)
 
@@ -109,9 +109,9 @@ class Influence:
         if len(point) != 1 or not np.isfinite(np.append(point, y)).all() or np.ndim(y):
             raise DataError("The influence function needs one point, with no value missing.")
         with single_blas_thread():
-            change = influence_at(self._estimator, self._estimate, self._linear, float(y), point)
+            change = influence_at(self._estimator, self._sensitivity, float(y), point)
         return pd.DataFrame(
-            self._estimate.white.root @ change, self._params.index, self._params.columns
+            self._estimate.white.whitening.root @ change, self._params.index, self._params.columns
         )
 
     def plot_index(self, ax: "Axes | None" = None, *, names: int = 6) -> "Figure":

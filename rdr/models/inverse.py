@@ -8,15 +8,20 @@ import pandas as pd
 
 from rdr import scatter as scatters
 from rdr._parts import check_choice, check_count, resolve
-from rdr.estimation import classical, resistant
-from rdr.estimation.slicing import slice_labels
-from rdr.estimation.spectral import SpectralEstimator
+from rdr.estimators.inverse.dr import DREstimator
+from rdr.estimators.inverse.phd import PHDEstimator
+from rdr.estimators.inverse.save import SAVEEstimator
+from rdr.estimators.inverse.sime import SIMEEstimator
+from rdr.estimators.inverse.sir import SIREstimator
+from rdr.estimators.inverse.slicing import SlicedEstimator
+from rdr.estimators.inverse.wire import WEIGHTS, Weight, WIREEstimator
 from rdr.exceptions import DataError
 from rdr.formula.tables import along
 from rdr.models.base import DimensionReduction
 from rdr.models.results import DimensionReductionResults
 
 MOST_SLICES = 1000
+SLICE_ROWS = 8  # By default a slice has at least this many rows, so that its center is steady.
 
 
 class InverseResults(DimensionReductionResults):
@@ -25,19 +30,18 @@ class InverseResults(DimensionReductionResults):
     @property
     def eigenvalues(self) -> pd.Series:
         """All p eigenvalues of the method's matrix, largest in magnitude first."""
-        values = self.estimate.eigenvalues
+        values = self.solution.eigenvalues
         return pd.Series(values, self._directions(len(values)), name="eigenvalue", copy=True)
 
     def _facts(self) -> dict[str, Any]:
-        shown = self.estimate.eigenvalues[: self.ndim + 1]
-        return {f"Eigenvalue {i}": value for i, value in enumerate(shown, 1)}
+        shown = self.solution.eigenvalues[: self.ndim + 1]
+        return {f"Eigenvalue {i}": value for i, value in enumerate(shown, 1)} | super()._facts()
 
 
 class InverseRegression(DimensionReduction):
     """Base class of the models whose directions are eigenvectors."""
 
     results_class = InverseResults
-    estimator: SpectralEstimator
 
 
 class Sliced(InverseRegression):
@@ -54,20 +58,22 @@ class Sliced(InverseRegression):
     """
 
     per_row = ("slices",)
-    estimator_class: ClassVar[type[classical.SlicedEstimator]]
+    estimator_class: ClassVar[type[SlicedEstimator]]
     usual_slices: ClassVar[int] = 10
-    estimator: classical.SlicedEstimator
+    estimator: SlicedEstimator
 
     def __init__(self, endog: Any, exog: Any, *, slices: Any = None, missing: str = "drop") -> None:
         super().__init__(endog, exog, missing=missing)
-        count = int(np.clip(self.sample.nobs // 8, 2, self.usual_slices))
+        count = int(np.clip(self.sample.nobs // SLICE_ROWS, 2, self.usual_slices))
         if np.ndim(slices):
             slices = along(slices, self.design.source.index, "slices")
             slices = pd.factorize(slices)[0]
             present, groups = np.unique(slices[self.design.rows], return_inverse=True)
             if present[0] < 0 or not 2 <= len(present) <= MOST_SLICES:
                 raise DataError(f"slices must hold 2 to {MOST_SLICES:,} labels, and none missing.")
-            self.sample = replace(self.sample, groups=groups)
+            self.sample = self.sample.with_response(
+                replace(self.sample.response, given_slices=groups)
+            )
         elif slices is not None:
             count = slices = check_count("slices", slices, 2, min(self.sample.nobs, MOST_SLICES))
         self.estimator, self.settings = self.estimator_class(count), {"slices": slices}
@@ -75,7 +81,7 @@ class Sliced(InverseRegression):
     @property
     def slices(self) -> pd.Series:
         """Each row's slice, from 0."""
-        labels = slice_labels(self.sample, np.ones(self.sample.nobs), self.estimator.nslices)
+        labels = self.sample.response.slices(self.sample.weights, self.estimator.nslices)
         return pd.Series(labels, self.design.index, name="slice")
 
     def describe(self) -> dict[str, Any]:
@@ -91,7 +97,7 @@ class SIR(Sliced):
     """
 
     title = "Sliced Inverse Regression"
-    estimator_class = classical.SIREstimator
+    estimator_class = SIREstimator
 
 
 class SAVE(Sliced):
@@ -102,7 +108,7 @@ class SAVE(Sliced):
     """
 
     title = "Sliced Average Variance Estimation"
-    estimator_class = classical.SAVEEstimator
+    estimator_class = SAVEEstimator
     usual_slices = 5
 
 
@@ -114,7 +120,7 @@ class DR(Sliced):
     """
 
     title = "Directional Regression"
-    estimator_class = classical.DREstimator
+    estimator_class = DREstimator
     usual_slices = 5
 
 
@@ -151,7 +157,7 @@ class SIME(Resistant):
     """
 
     title = "Sliced Inverse Median Estimation"
-    estimator_class = resistant.SIMEEstimator
+    estimator_class = SIMEEstimator
     usual_slices = 6
 
 
@@ -169,23 +175,23 @@ class WIRE(Resistant):
     """
 
     title = "Weighted Inverse Regression"
-    estimator_class = resistant.WIREEstimator
+    estimator_class = WIREEstimator
 
     def __init__(
         self,
         endog: Any,
         exog: Any,
         *,
-        weight: resistant.Weight | str = "balanced",
+        weight: Weight | str = "balanced",
         slices: Any = None,
         scatter: scatters.Scatter | str = "t",
         missing: str = "drop",
     ) -> None:
         if not callable(weight):
-            check_choice("weight", weight, resistant.WEIGHTS)
+            check_choice("weight", weight, WEIGHTS)
         super().__init__(endog, exog, slices=slices, scatter=scatter, missing=missing)
         self.weight = self.settings["weight"] = weight
-        self.estimator = resistant.WIREEstimator(self.estimator.nslices, self.scatter, weight)
+        self.estimator = WIREEstimator(self.estimator.nslices, self.scatter, weight)
 
     def describe(self) -> dict[str, Any]:
         name = self.weight if isinstance(self.weight, str) else "custom"
@@ -217,7 +223,7 @@ class PHD(InverseRegression):
                 "Use SAVE or DR."
             )
         self.residuals = bool(residuals)
-        self.estimator = classical.PHDEstimator(self.residuals)
+        self.estimator = PHDEstimator(self.residuals)
         self.settings = {"residuals": self.residuals}
 
     def describe(self) -> dict[str, Any]:

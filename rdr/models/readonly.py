@@ -5,8 +5,6 @@ from abc import ABCMeta
 from types import MappingProxyType
 from typing import Any
 
-from rdr._typing import Array
-
 
 class _FixedOnceBuilt(ABCMeta):
     """Marks the end of construction, which no one `__init__` in a chain of them can know."""
@@ -42,10 +40,3 @@ class ReadOnly(metaclass=_FixedOnceBuilt):
             raise AttributeError(
                 f"A model's {name} is read-only. To change it, create a new {type(self).__name__}."
             )
-
-
-def read_only(values: Array) -> Array:
-    """Return a view of an array through which it cannot be changed."""
-    view = values.view()
-    view.flags.writeable = False
-    return view

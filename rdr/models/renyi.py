@@ -16,18 +16,21 @@ from rdr._typing import Array, Seed
 from rdr.diagnostics.alpha import compare_influence
 from rdr.diagnostics.influence import METHODS, check_method
 from rdr.diagnostics.work import Runner
-from rdr.estimation.base import Estimate
-from rdr.estimation.parts import Parts
-from rdr.estimation.renyi import RenyiEstimator
-from rdr.estimation.whitening import Whitened, whiten
+from rdr.estimators.base import Estimate
+from rdr.estimators.renyi.estimator import RenyiEstimator
+from rdr.estimators.renyi.kernel_ratio import KernelRatio
+from rdr.estimators.renyi.mixture_ratio import MixtureRatio
 from rdr.exceptions import LimitError
 from rdr.formula.tables import along
 from rdr.models.alpha import AlphaSelection
 from rdr.models.base import DimensionReduction
 from rdr.models.results import DimensionReductionResults
+from rdr.sample.whitening import Whitened
 from rdr.subspace import independent
 
-MOST_LOADINGS = 5000
+# Each variant's density ratio, and its default scatter.
+VARIANTS = {"refined": (MixtureRatio, "robust"), "published": (KernelRatio, "classical")}
+MOST_LOADINGS = 5000  # Each step factors a matrix of this order.
 MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
 
 
@@ -71,13 +74,12 @@ class RenyiResults(DimensionReductionResults):
         if not len(orders):
             raise ValueError("alphas must hold at least one value.")
         check_method(influence, self.nobs, len(orders))
-        parts = [replace(self.estimator.parts, divergence=divergences.Renyi(a)) for a in orders]
-        estimators = [replace(self.estimator, parts=each) for each in parts]
+        estimators = [replace(self.estimator, divergence=divergences.Renyi(a)) for a in orders]
         estimates, curves, areas = compare_influence(
             estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
         )
         best, index = int(np.argmin(areas)), pd.Index(orders, name="alpha")
-        settings: dict[str, Any] = self.model.settings | {"divergence": parts[best].divergence}
+        settings: dict[str, Any] = self.model.settings | {"divergence": estimators[best].divergence}
         model = type(self.model)(self.model.design.source, None, **settings)
         results = model._results(estimators[best], estimates[best], self.chosen_by)
         return AlphaSelection(
@@ -86,10 +88,11 @@ class RenyiResults(DimensionReductionResults):
 
     def _facts(self) -> dict[str, Any]:
         search = "successive" if self.estimator.successive else "direct"
-        return {"Index": self.objective, "Search": search, "Converged": str(self.converged)}
+        facts = {"Index": self.objective, "Search": search, "Converged": str(self.converged)}
+        return facts | super()._facts()
 
     def _notes(self) -> list[str]:
-        block = self.estimator.parts.block(self.nobs)
+        block = self.estimator.ratio.rows_paired(self.nobs)
         note = (
             f"The index is approximate: its kernel part pairs each row with a block of {block:,} "
             "others, so that time and memory grow linearly with the rows."
@@ -156,34 +159,34 @@ class RenyiDR(DimensionReduction):
         block_size: int | None = None,
         missing: str = "drop",
     ) -> None:
-        check_choice("variant", variant, ("refined", "published"))
+        check_choice("variant", variant, VARIANTS)
+        ratio_class, usual_scatter = VARIANTS[variant]
         if alpha is not None:
             if divergence is not None:
                 raise ValueError("Give alpha or divergence, not both.")
             divergence = divergences.Renyi(alpha)
         if isinstance(bandwidth, int | float | np.number):
             bandwidth = bandwidths.Fixed(float(bandwidth))
-        scatter = scatter or ("robust" if variant == "refined" else "classical")
         self.variant = variant
         self.kernel = resolve("kernel", kernel, kernels.Kernel, kernels.NAMES)
         self.bandwidth = resolve("bandwidth", bandwidth, bandwidths.Bandwidth, bandwidths.NAMES)
         self.divergence = resolve(
             "divergence", divergence or "renyi", divergences.Divergence, divergences.NAMES
         )
-        self.scatter = resolve("scatter", scatter, scatters.Scatter, scatters.NAMES)
+        self.scatter = resolve(
+            "scatter", scatter or usual_scatter, scatters.Scatter, scatters.NAMES
+        )
         self.block_size = None if block_size is None else check_count("block_size", block_size, 20)
         super().__init__(endog, exog, missing=missing)
 
-        parts = Parts(
-            self.kernel, self.bandwidth, self.divergence, variant == "refined", self.block_size
-        )
-        paired = parts.block(self.sample.nobs)
+        ratio = ratio_class(self.kernel, self.bandwidth, self.block_size)
+        paired = ratio.rows_paired(self.sample.nobs)
         if paired > MOST_PAIRED:
             raise LimitError(
                 f"The exact index would pair all of {paired:,} rows, and the limit is "
                 f'{MOST_PAIRED:,}. Use variant="refined", or a block_size such as 1000.'
             )
-        self.estimator = RenyiEstimator(parts, self.scatter)
+        self.estimator = RenyiEstimator(ratio, self.divergence, self.scatter)
         names = "divergence", "kernel", "bandwidth", "scatter", "variant", "block_size"
         self.settings = {name: getattr(self, name) for name in names}
 
@@ -251,14 +254,17 @@ class RenyiDR(DimensionReduction):
             raise ValueError(f"start_params has {start.shape[1]} columns, but ndim is {ndim}.")
 
         def search(white: Whitened, ndim: int) -> Estimate:
-            if len(white.root) * ndim > MOST_LOADINGS:
+            p = white.z.shape[1]
+            if p * ndim > MOST_LOADINGS:
                 raise LimitError(
-                    f"{len(white.root)} columns times {ndim} directions are past the limit of "
+                    f"{p} columns times {ndim} directions are past the limit of "
                     f"{MOST_LOADINGS:,} loadings. Lower ndim, or use SIR, WIRE or DR."
                 )
-            given = None if start is None else independent("start_params", white.to_whitened(start))
-            extra = generator.normal(size=(count, len(white.root), ndim)) if count else None
-            return estimator.search(white, ndim, given, extra)
+            given = None
+            if start is not None:
+                given = Estimate(white, _whitened("start_params", start, white))
+            wider = replace(estimator, extra_starts=generator.normal(size=(count, p, ndim)))
+            return wider.fit(white, ndim, given)
 
         ndim = ndim if start is None else start.shape[1]
         return cast(RenyiResults, self._fit(estimator, ndim, search, Runner(n_jobs, progress)))
@@ -270,8 +276,8 @@ class RenyiDR(DimensionReduction):
         maximised over the coefficients of the density ratio, net of their prior's penalty.
         """
         with single_blas_thread():
-            white = whiten(self.sample, self.scatter)
-            basis = independent("params", white.to_whitened(self._basis("params", params)))
+            white = self.estimator.whiten(self.sample)
+            basis = _whitened("params", self._basis("params", params), white)
             return self.estimator.objective(white, basis)
 
     def _basis(self, argument: str, params: Any) -> Array:
@@ -291,3 +297,8 @@ class RenyiDR(DimensionReduction):
         if not np.isfinite(basis).all():
             raise ValueError(f"{argument} must be finite.")
         return basis
+
+
+def _whitened(argument: str, params: Array, white: Whitened) -> Array:
+    """Return a user's directions in whitened coordinates, each of length 1."""
+    return independent(argument, white.whitening.to_whitened(params))

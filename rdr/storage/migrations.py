@@ -10,8 +10,15 @@ from typing import Any
 
 Record = dict[str, Any]
 
+
+def _without_search_state(record: Record) -> Record:
+    """Version 1 also held the whitening and the search's state, which are now recomputed."""
+    inner = "value", "scatter", "basis", "summits"
+    return {name: value for name, value in record.items() if name not in inner}
+
+
 # STEPS[0] turns version 1 into version 2, and so on.
-STEPS: list[Callable[[Record], Record]] = []
+STEPS: list[Callable[[Record], Record]] = [_without_search_state]
 
 
 def current() -> int:

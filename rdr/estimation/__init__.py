@@ -1,1 +1,0 @@
-"""Estimators on plain arrays."""

@@ -1,0 +1,1 @@
+"""The estimators, on plain arrays. `base` says what each of them owes."""

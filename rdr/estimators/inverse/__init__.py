@@ -1,0 +1,1 @@
+"""Inverse regression: estimators whose directions are the eigenvectors of a matrix."""

@@ -1,0 +1,78 @@
+"""Sliced inverse median estimation, and the spatial median."""
+
+import numpy as np
+
+from rdr._moments import row_lengths
+from rdr._typing import Array
+from rdr.estimators.inverse.centers import BetweenSlices, CenterEstimator
+from rdr.estimators.inverse.slicing import Slices
+from rdr.sample.whitening import Whitened
+
+COINCIDENT = 1e-12  # Whitened points this close are one point.
+LEAST_STEP = 1e-10  # Far below what leaving out one row of a million does to a median.
+MOST_STEPS = 1000  # The iteration is linear, and takes some tens of steps.
+NEAREST_EVERY = 5  # Steps between tests of the nearest row, each of which costs one more.
+NEAR = 0.1  # As a share of the median distance. A nearer row would swamp the curvature.
+
+
+class SliceMedians(BetweenSlices):
+    """The matrix of the slices' spatial medians."""
+
+    def __init__(self, white: Whitened, slices: Slices) -> None:
+        medians = [spatial_median(white.z[rows], white.weights[rows]) for rows in slices.rows()]
+        super().__init__(white, slices, np.array(medians))
+
+    def center_influence(self) -> Array:
+        r"""Return :math:`B_h^{-1} s`, with :math:`B_h = E_h (I - s s^\top) / r`.
+
+        A row lies at the distance r from its slice's median, along the unit vector s.
+        """
+        slices, p = self.slices, self.white.z.shape[1]
+        offsets = self.white.z - self.centers[slices.labels]
+        lengths = row_lengths(offsets)[:, None]
+        lengths = np.maximum(lengths, NEAR * np.median(lengths) + COINCIDENT)
+        signs = offsets / lengths
+        curvature = slices.means(1 / lengths)[:, :, None] * np.eye(p)
+        curvature -= slices.second_moments(signs / np.sqrt(lengths)) * (p > 1)
+        return slices.apply(np.linalg.pinv(curvature, hermitian=True), signs)
+
+
+class SIMEEstimator(CenterEstimator):
+    """Sliced inverse median estimation."""
+
+    def candidate(self, white: Whitened) -> SliceMedians:
+        return SliceMedians(white, self.slices(white))
+
+
+def spatial_median(points: Array, weights: Array) -> Array:
+    """Return the point with the least weighted sum of distances to the rows of `points`.
+
+    This is Weiszfeld's iteration with Vardi and Zhang's step off a data point. The iteration only
+    creeps up on a median that is itself a data point, so the nearest one is tested directly.
+    """
+    if not weights.all():
+        points, weights = points[weights > 0], weights[weights > 0]
+    damped = weights / (1 + row_lengths(points))
+    median: Array = damped @ points / damped.sum()
+    for iteration in range(1, MOST_STEPS):
+        step, lengths = _weiszfeld(points, weights, median)
+        if step @ step < LEAST_STEP**2:
+            break
+        nearest = points[lengths.argmin()]
+        if iteration % NEAREST_EVERY == 0 and not _weiszfeld(points, weights, nearest)[0].any():
+            return nearest
+        median = median + step
+    return median
+
+
+def _weiszfeld(points: Array, weights: Array, here: Array) -> tuple[Array, Array]:
+    """Return the step from `here`, which is zero at the median, and the distances to the rows."""
+    offsets = points - here
+    lengths = row_lengths(offsets)
+    apart = lengths > COINCIDENT
+    closeness = weights * apart / np.maximum(lengths, COINCIDENT)
+    resultant, held = closeness @ offsets, weights @ ~apart
+    strength = np.sqrt(resultant @ resultant)
+    if strength <= held * (1 - 1e-9) or strength == 0:
+        return np.zeros_like(here), lengths
+    return resultant * (1 - held / strength) / closeness.sum(), lengths

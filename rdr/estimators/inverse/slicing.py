@@ -1,0 +1,81 @@
+"""Moments within slices of the response, and the estimators that compare them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from rdr._typing import Array
+from rdr.estimators.base import Estimate, Sensitivity
+from rdr.estimators.inverse.spectral import SpectralEstimator
+from rdr.sample.whitening import Whitened
+from rdr.scatter import Classical, Scatter
+
+
+class Slices:
+    """A sample's rows, slice by slice.
+
+    Attributes
+    ----------
+    labels : ndarray
+        Each row's slice.
+    sizes, proportions : ndarray
+        Each slice's total weight, and its share of the whole.
+    """
+
+    def __init__(self, white: Whitened, count: int) -> None:
+        self.labels, self.weights = white.response.slices(white.weights, count), white.weights
+        self.sizes = np.bincount(self.labels, self.weights)
+        self.proportions = self.sizes / self.sizes.sum()
+
+    def rows(self) -> list[Array]:
+        """Return the rows of each slice."""
+        order = np.argsort(self.labels.astype(np.uint16), kind="stable")  # A radix sort.
+        return np.split(order, np.cumsum(np.bincount(self.labels))[:-1])
+
+    def means(self, values: Array) -> Array:
+        """Return the h x p means of n x p values."""
+        n = len(self.labels)
+        members = csc_array((self.weights, self.labels, np.arange(n + 1)), (len(self.sizes), n))
+        return members @ values / self.sizes[:, None]
+
+    def second_moments(self, values: Array) -> Array:
+        """Return the h x p x p means of the outer products of n x p values."""
+        parts = (
+            values.take(rows, axis=0) * np.sqrt(self.weights[rows, None]) for rows in self.rows()
+        )
+        return np.array([part.T @ part for part in parts]) / self.sizes[:, None, None]
+
+    def apply(self, matrices: Array, values: Array) -> Array:
+        """Multiply each row of n x p values by its own slice's symmetric matrix."""
+        products = np.empty_like(values)
+        for matrix, rows in zip(matrices, self.rows(), strict=True):
+            products[rows] = values[rows] @ matrix
+        return products
+
+
+@dataclass(frozen=True)
+class SlicedEstimator(SpectralEstimator):
+    """A method that compares the predictors across slices of the response."""
+
+    nslices: int
+    scatter: Scatter = field(default_factory=Classical)
+
+    def slices(self, white: Whitened) -> Slices:
+        """Return the slices of a sample."""
+        return Slices(white, self.nslices)
+
+    def sensitivity(self, estimate: Estimate) -> Sensitivity:
+        """Add the jump from cutting the slices anew, which is alike for all rows of a slice."""
+        white, slices = estimate.white, self.slices(estimate.white)
+        jumps = np.zeros((len(slices.sizes), *estimate.basis.shape))
+        for jump, rows in zip(jumps, slices.rows(), strict=True):
+            weights = white.weights.copy()
+            weights[rows[np.argsort(white.response.levels[rows])[len(rows) // 2]]] = 0
+            labels = white.response.slices(weights, self.nslices)
+            if (labels != slices.labels)[weights > 0].any():
+                recut = white.sample.with_response(replace(white.response, given_slices=labels))
+                refit = self.fit(replace(white, sample=recut), estimate.ndim)
+                jump += estimate.express(refit) - estimate.basis
+        jumps -= estimate.basis @ (estimate.basis.T @ jumps)
+        return replace(super().sensitivity(estimate), jumps=jumps[slices.labels])

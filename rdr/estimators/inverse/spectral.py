@@ -1,0 +1,127 @@
+"""Estimators whose subspace is spanned by the leading eigenvectors of a candidate matrix."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from rdr._typing import Array
+from rdr.estimators.base import DimensionTest, Estimate, Estimator, Sensitivity
+from rdr.sample.whitening import Whitened
+
+Pair = tuple[Array, Array]
+
+LEAST_GAP = 1e-12  # Between eigenvalues, so that equal ones give a long step and not a NaN.
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixInfluence:
+    """The influence function of a symmetric matrix at each row, up to a term that all share.
+
+    For row i it is the sum of ``outer(a[i], b[i]) + outer(b[i], a[i])`` over `pairs`, plus
+    ``by_slice[labels[i]]``. Either of a pair may be one vector for all rows. It includes what
+    the row does to the whitening.
+    """
+
+    pairs: Iterable[Pair]
+    by_slice: Array | None = None
+    labels: Array | None = None
+
+
+class Candidate(ABC):
+    """A `matrix` whose columns lie in the subspace, computed on one sample.
+
+    Attributes
+    ----------
+    unit : float
+        The unit of the eigenvalues that are reported.
+    """
+
+    white: Whitened
+    matrix: Array
+    unit: float = 1.0
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The eigenvalues and eigenvectors, largest in magnitude first."""
+        values, vectors = np.linalg.eigh(self.matrix)
+        order = np.argsort(-np.abs(values), kind="stable")
+        return values[order], vectors[:, order]
+
+    @abstractmethod
+    def influence(self) -> MatrixInfluence:
+        """Return the matrix's influence function at each row."""
+
+    def test(self, ndim: int) -> DimensionTest:
+        """Return n times the sum of the eigenvalues after the first `ndim`."""
+        return DimensionTest(self.white.weights.sum() * np.abs(self.spectrum[0][ndim:]).sum())
+
+
+class SpectralEstimator(Estimator):
+    """Base of the estimators that take eigenvectors: give `candidate`."""
+
+    @abstractmethod
+    def candidate(self, white: Whitened) -> Candidate:
+        """Return the method's matrix."""
+
+    def fit(self, white: Whitened, ndim: int, start: Estimate | None = None) -> Estimate:
+        candidate = self.candidate(white)
+        values, vectors = candidate.spectrum
+        value = white.weights.sum() * np.abs(values[:ndim]).sum()
+        return Estimate(white, vectors[:, :ndim], value, eigenvalues=values * candidate.unit)
+
+    def dimension_test(self, white: Whitened, ndim: int) -> DimensionTest:
+        return self.candidate(white).test(ndim)
+
+    def sensitivity(self, estimate: Estimate) -> Sensitivity:
+        r"""Perturb the eigenvectors to first order.
+
+        A change :math:`\dot M` turns eigenvector l toward eigenvector m by
+        :math:`v_m^\top \dot M v_l / (\lambda_l - \lambda_m)`. Row i also changes the whitened
+        coordinates themselves, by :math:`-b_i z_i z_i^\top / 2` for its weight b in the scatter.
+        """
+        white, k = estimate.white, estimate.ndim
+        candidate = self.candidate(white)
+        (values, vectors), influence = candidate.spectrum, candidate.influence()
+        inside, outside = vectors[:, :k], vectors[:, k:]
+
+        def across(a: Array, b: Array) -> Array:
+            return (a @ outside)[..., None] * (b @ inside)[..., None, :]
+
+        turns = np.zeros((white.nobs, outside.shape[1], k))
+        for a, b in influence.pairs:
+            turns += across(a, b) + across(b, a)
+        if influence.by_slice is not None:
+            turns += (outside.T @ influence.by_slice @ inside)[influence.labels]
+        gaps = values[:k] - values[k:, None]
+        turns /= np.copysign(np.maximum(np.abs(gaps), LEAST_GAP), gaps)
+        turns -= across(white.z * white.scatter_weights[:, None], white.z) / 2
+        shares = white.weights / white.weights.sum()
+        turns -= np.tensordot(shares, turns, 1)
+
+        # Leaving a row out removes its share of the mass, and its leverage lengthens the step.
+        turns *= -(shares / (1 - white.leverage))[:, None, None]
+        steps = outside @ turns @ (inside.T @ estimate.basis)
+        squares = np.einsum("ipk,ipk->i", steps, steps)
+        return Sensitivity(estimate, steps, squares * turns[0].size / (squares.sum() or 1))
+
+
+def large_sample_tests(estimator: Estimator, white: Whitened) -> Iterator[tuple[Any, ...]]:
+    """Yield the statistic, df and p-value for k = 0, 1, ..., if the estimator has such tests."""
+    if not isinstance(estimator, SpectralEstimator):
+        return
+    candidate = estimator.candidate(white)
+    for k in range(estimator.max_ndim(white)):
+        statistic, df = candidate.test(k)
+        if df is None:
+            return
+        yield statistic, df, chdtrc(df, statistic)
+
+
+def to_divisor_n(white: Whitened) -> float:
+    """Return the factor that takes z from the covariance's divisor n - 1 to R's dr's divisor n."""
+    return float((1 - 1 / white.weights.sum()) ** -0.5)

@@ -1,0 +1,1 @@
+"""The Rényi estimator: the index, its two density ratios, and the search for its maximum."""

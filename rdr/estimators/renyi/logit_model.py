@@ -1,0 +1,50 @@
+"""The working model of a response in classes: a multinomial logit."""
+
+import numpy as np
+from scipy.special import softmax
+
+from rdr._typing import Array
+from rdr.estimators.renyi.polynomials import RowGradients, polynomials
+from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingModel
+
+MOST_COEFFICIENTS = 240  # Over all classes. Each step factors a matrix of this order.
+LINEAR_VARIANCE = 4.0  # Of a slope: odds that change sevenfold per spread are unremarkable.
+DECAY = 0.2  # Of the prior variance with each further degree. A class says less than a number.
+LEAST_DOUBT = 1e-12  # Of 1 less a probability, which rounds to 0 in a separated class.
+
+
+class MultinomialLogit(WorkingModel):
+    r""":math:`P(c \mid u) \propto \pi_c \exp h_c(u)`, with a surface h for each class.
+
+    The surfaces' constants take up any change in the classes' proportions :math:`\pi`.
+    """
+
+    def __init__(self, margin: Margin, rows: Array, ndim: int) -> None:
+        self.levels, self.proportions = margin.response.levels[rows], np.diff(margin.edges)
+        count = len(self.proportions)
+        self.polynomials = polynomials(ndim, min(margin.nterms, MOST_COEFFICIENTS // count))
+        variances = LINEAR_VARIANCE * DECAY ** np.maximum(self.polynomials.degrees - 1.0, 0)
+        self.precision = np.diag(np.tile(1 / variances, count))
+        self.sizes = np.full(count, len(variances))
+        self.coordinates, self.contamination = self.levels.astype(float), np.ones((1, len(rows)))
+
+    def at(self, variates: Array, coefficients: Array) -> Likelihoods:
+        return _ClassLikelihoods(self, variates, coefficients)
+
+
+class _ClassLikelihoods(Likelihoods):
+    def __init__(self, model: MultinomialLogit, variates: Array, coefficients: Array) -> None:
+        self.surfaces = model.polynomials.at(variates, model.sizes, coefficients)
+        chances = softmax(self.surfaces.heights + np.log(model.proportions)[:, None], axis=0)
+        observed = model.levels == np.arange(len(chances))[:, None]
+        self.own, self.residuals = (chances * observed).sum(axis=0), observed - chances
+        self.values = self.own / model.proportions[model.levels]
+
+    def gradients(self, weights: Array) -> RowGradients:
+        r""":math:`\partial \log g / \partial h_c = 1(y = c) - P(c \mid u)`."""
+        return RowGradients(self.surfaces, self.residuals * weights, self.residuals[:0])
+
+    def curvature_roots(self, weights: Array) -> list[RowGradients]:
+        """Return the root of P (1 - P) for the observed class against the rest, which is most."""
+        odds = self.own / np.maximum(1 - self.own, LEAST_DOUBT)
+        return [self.gradients(np.sqrt(weights * odds))]

@@ -1,0 +1,179 @@
+"""The refined density ratio: a mixture of a working model, a kernel estimate and contamination."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rdr._parallel import thread_map
+from rdr._typing import Array
+from rdr.estimators.renyi.blocks import Partition
+from rdr.estimators.renyi.kernel_ratio import SHRINKAGE, kernel_estimates
+from rdr.estimators.renyi.logit_model import MultinomialLogit
+from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, Ratios
+from rdr.estimators.renyi.transformation_model import TransformationModel
+from rdr.estimators.renyi.working_models import Margin, WorkingModel
+from rdr.optimize.objective import Evaluation
+from rdr.sample.responses import Classes, Numeric, Response
+from rdr.sample.whitening import Whitened
+from rdr.subspace import orthonormal
+
+WORKING_MODELS: dict[type[Response], type[WorkingModel]] = {
+    Numeric: TransformationModel,
+    Classes: MultinomialLogit,
+}
+
+EXACT_ROWS = 1000  # Up to here, every row is paired with every other, ...
+BLOCK_ROWS = 300  # ... and from there on with a block of this size, which loses little accuracy.
+# For the working model, the kernel estimate and each kind of contamination:
+PSEUDO_COUNTS = (1.0, 0.5, 0.3)  # Fractions of a row that keep each proportion above 0.
+START_ODDS = (1.0, 0.05, 0.01)  # The search begins by trusting the working model.
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(BatchRatio):
+    r""":math:`r_i = \pi_0 g_i + \pi_1 k_i + \sum_c \pi_c b_{ci}`, on one batch.
+
+    Here g is the working model, k the kernel estimate and b the contamination. That puts a floor
+    under every ratio, so a gross outlier has almost no influence. The coefficients are the working
+    model's, and then the log odds of each other proportion against :math:`\pi_0`.
+    """
+
+    model: WorkingModel
+    kernel: BatchRatio
+    weights: Array
+
+    @property
+    def nlogs(self) -> int:  # type: ignore[override]
+        return self.model.nlogs + len(self.pseudo_counts) - 1
+
+    @property
+    def kernel_part(self) -> BatchRatio:
+        return self.kernel
+
+    def with_kernel_part(self, part: BatchRatio) -> BatchRatio:
+        return replace(self, kernel=part)
+
+    @cached_property
+    def pseudo_counts(self) -> Array:
+        """The Dirichlet prior's count for each proportion."""
+        return np.repeat(PSEUDO_COUNTS, [1, 1, len(self.model.contamination)])
+
+    def proportions(self, coefficients: Array) -> Array:
+        r"""Return :math:`\pi`."""
+        odds = np.exp(coefficients[len(self.model.precision) - 1 :])
+        odds[0] = 1
+        return odds / odds.sum()
+
+    def at(self, variates: Array, coefficients: Array) -> "MixtureRatios":
+        return MixtureRatios(self, variates, coefficients)
+
+    def start(self, variates: Array) -> Array:
+        odds = np.repeat(START_ODDS, [0, 1, len(self.model.contamination)])
+        return np.concatenate([self.model.start(variates, self.weights), np.log(odds)])
+
+    def log_prior(self, coefficients: Array, curvature: bool) -> Evaluation:
+        r"""Return :math:`-\beta^\top P \beta / 2 + \sum_c a_c \log(A \pi_c / a_c)`.
+
+        The pseudo-counts a sum to A, and the gradient in a log odds is :math:`a_c - A \pi_c`.
+        """
+        precision, counts, m = self.model.precision, self.pseudo_counts, len(self.model.precision)
+        shrinking = precision @ coefficients[:m]
+        expected = counts.sum() * self.proportions(coefficients)
+        value = counts @ np.log(expected / counts) - shrinking @ coefficients[:m] / 2
+        gradient = np.concatenate([-shrinking, (counts - expected)[1:]])
+        return Evaluation(value, gradient, self._prior_curvature if curvature else None)
+
+    @cached_property
+    def _prior_curvature(self) -> Array:
+        m = len(self.model.precision)
+        curvature = np.diag(np.concatenate([np.zeros(m), self.pseudo_counts[1:]]))
+        curvature[:m, :m] = self.model.precision
+        return curvature
+
+
+class MixtureRatios(Ratios):
+    """A `Mixture` at one point. `parts` has a row for g, for k and for each b."""
+
+    def __init__(self, mixture: Mixture, variates: Array, coefficients: Array) -> None:
+        model = mixture.model
+        self.kernel = mixture.kernel.at(variates, coefficients[:0])
+        self.model = model.at(variates, coefficients[: len(model.precision)])
+        self.proportions = mixture.proportions(coefficients)
+        self.parts = np.concatenate([[self.model.values, self.kernel.values], model.contamination])
+        self.values = self.proportions @ self.parts
+
+    def derivatives(self, grad_log: Array) -> Derivatives:
+        return _MixtureDerivatives(self, grad_log)
+
+    def uncontaminated(self) -> Array:
+        """Return the ratios without the contamination's floor."""
+        return self.proportions[:2] @ self.parts[:2] / self.proportions[:2].sum()
+
+
+class _MixtureDerivatives(Derivatives):
+    r"""Part c holds the posterior share :math:`\tau_{ci}` of :math:`r_i`.
+
+    So :math:`\partial \log r_i = \sum_c \tau_{ci}\, \partial \log (\text{part } c)`, and the
+    derivative of :math:`\log r_i` in the log odds of c is :math:`\tau_{ci} - \pi_c`.
+    """
+
+    def __init__(self, ratios: MixtureRatios, grad_log: Array) -> None:
+        proportions, self.model, self.grad_log = ratios.proportions[:, None], ratios.model, grad_log
+        posterior = proportions * ratios.parts / ratios.values
+        self.in_odds, self.model_weights = posterior[1:] - proportions[1:], grad_log * posterior[0]
+        self.kernel = ratios.kernel.derivatives(grad_log * posterior[1])
+        rows = self.model.gradients(self.model_weights)
+        super().__init__(
+            self.kernel.grad_variates + rows.in_variates(),
+            np.concatenate([rows.summed(), self.in_odds @ grad_log]),
+        )
+
+    def add_curvature(self, curvature: Array, rest: Array) -> None:
+        self.kernel.add_curvature(curvature, rest)
+        odds = len(curvature) - len(self.in_odds)
+        curvature[odds:, odds:] += self.in_odds * self.grad_log @ self.in_odds.T
+        for root in self.model.curvature_roots(self.model_weights):
+            jacobian = root.jacobian(rest)
+            curvature[:odds, :odds] += jacobian @ jacobian.T
+
+    def row_curvature(self, rest: Array) -> Array:
+        jacobian = self.model.curvature_roots(self.model_weights)[0].jacobian(rest)
+        return np.vstack([jacobian, np.zeros_like(self.in_odds)])
+
+    def grad_weights(self) -> Array:
+        return self.kernel.grad_weights()
+
+    def grad_response(self) -> Array:
+        """Follow the ranks through the working model. The other parts are too smooth to matter."""
+        return self.model.grad_intervals(self.model_weights)
+
+
+class MixtureRatio(DensityRatio):
+    """The refined ratio: a `Mixture` on the response's ranks, with robustness weights."""
+
+    def rows_paired(self, nobs: int) -> int:
+        return min(self.block_size or (BLOCK_ROWS if nobs > EXACT_ROWS else nobs), nobs)
+
+    def weights(self, white: Whitened) -> Array:
+        # The mixture itself discounts a distant row that is wrong, so distance need do less.
+        return white.weights * np.sqrt(white.robustness)
+
+    def on_batches(self, white: Whitened, partition: Partition, ndim: int) -> list[BatchRatio]:
+        margin = Margin(white.response, self.weights(white), partition.nobs)
+        model_class, batches = WORKING_MODELS[type(white.response)], partition.batches
+        models = thread_map(lambda rows: model_class(margin, rows, ndim), batches)
+        coordinates = np.empty(white.nobs)
+        for rows, model in zip(batches, models, strict=True):
+            coordinates[rows] = model.coordinates
+        kernels = kernel_estimates(self, white, partition, ndim, coordinates, SHRINKAGE)
+        return [Mixture(*pair, pair[1].weights) for pair in zip(models, kernels, strict=True)]
+
+    def through_response(self, white: Whitened, grad_response: Array) -> Array:
+        return white.response.through_ranks(self.weights(white), grad_response)
+
+    def canonical(self, basis: Array) -> Array:
+        return orthonormal(basis)
+
+    def unmodelled_leverage(self, white: Whitened) -> Array:
+        return np.zeros(white.nobs)

@@ -1,0 +1,185 @@
+"""Smooth functions of the variates: Hermite polynomials, with the tails drawn in.
+
+All products up to a total degree span a space that rotating the variates leaves as it is, and a
+ridge penalty that depends only on the degree is unchanged too. So a fitted surface depends on
+the subspace, not on its basis.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations_with_replacement
+from math import comb
+
+import numpy as np
+
+from rdr._compiled import compiled, inner
+from rdr._typing import Array
+
+BEND = 2.0  # Variates are drawn in from about this many spreads out, ...
+REACH = 3.0  # ... toward a sphere of this radius.
+HIGHEST_DEGREE = 8  # Beyond this the prior leaves a term no room.
+
+
+@dataclass(eq=False)
+class Surfaces:
+    """Some surfaces at n rows. Surface s is a sum of the first ``sizes[s]`` terms.
+
+    Attributes
+    ----------
+    terms, heights : ndarray
+        The m x n values of the polynomials, and the c x n values of the surfaces.
+    slopes : ndarray
+        c x k x n, the derivatives of the heights with respect to the variates.
+    """
+
+    sizes: Array
+    terms: Array
+    heights: Array
+    slopes: Array
+
+
+@dataclass(eq=False)
+class RowGradients:
+    r"""The gradient of one number for each row, which depends on some surfaces.
+
+    By the chain rule, with :math:`g_s` for its derivative in the height of surface s, its gradient
+    is :math:`\sum_s g_s \nabla h_s` in the variates and :math:`g_s` times the terms in that
+    surface's coefficients.
+
+    Attributes
+    ----------
+    heights, other : ndarray
+        The c x n derivatives in the heights, and those in any further coefficients.
+    """
+
+    surfaces: Surfaces
+    heights: Array
+    other: Array
+
+    def in_variates(self) -> Array:
+        """Return the k x n gradients in the variates."""
+        return np.einsum("skn,sn->kn", self.surfaces.slopes, self.heights)
+
+    def summed(self) -> Array:
+        """Return the gradient of the numbers' sum in the coefficients."""
+        products = self.heights @ self.surfaces.terms.T
+        used = (row[:size] for row, size in zip(products, self.surfaces.sizes, strict=True))
+        return np.concatenate([*used, self.other.sum(axis=1)])
+
+    def jacobian(self, rest: Array) -> Array:
+        """Return each row's gradient, as a column: in the turns toward `rest`, and all else."""
+        terms, sizes = self.surfaces.terms, self.surfaces.sizes.tolist()
+        variates = self.in_variates()
+        (k, n), place = variates.shape, len(rest) * len(variates)
+        jacobian = np.empty((place + sum(sizes) + len(self.other), n))
+        np.multiply(rest[:, None], variates, out=jacobian[:place].reshape(len(rest), k, n))
+        for height, size in zip(self.heights, sizes, strict=True):
+            np.multiply(terms[:size], height, out=jacobian[place : place + size])
+            place += size
+        jacobian[place:] = self.other
+        return jacobian
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomials:
+    """Orthonormal Hermite products in k variables, lowest degree first.
+
+    Attributes
+    ----------
+    powers : ndarray
+        k x m, the degree of each term in each variable.
+    lower : ndarray
+        k x m, the place of the term whose degree in that variable is one less.
+    """
+
+    powers: Array
+    lower: Array
+
+    @property
+    def degrees(self) -> Array:
+        """The total degree of each term."""
+        return self.powers.sum(axis=0)
+
+    def at(self, variates: Array, sizes: Array, coefficients: Array) -> Surfaces:
+        """Evaluate at k x n variates the surfaces whose coefficients lie end to end."""
+        return Surfaces(sizes, *_surfaces(variates, self.powers, self.lower, sizes, coefficients))
+
+
+@cache
+def polynomials(ndim: int, most_terms: int) -> Polynomials:
+    """Return the polynomials of the highest degree, 1 at least, that has at most `most_terms`."""
+    fitting = [d for d in range(1, HIGHEST_DEGREE + 1) if comb(ndim + d, d) <= most_terms]
+    terms = [
+        tuple(axes.count(axis) for axis in range(ndim))
+        for degree in range(max(fitting, default=1) + 1)
+        for axes in combinations_with_replacement(range(ndim), degree)
+    ]
+    place = {term: i for i, term in enumerate(terms)}
+    lower = [
+        [place.get((*term[:axis], term[axis] - 1, *term[axis + 1 :]), 0) for term in terms]
+        for axis in range(ndim)
+    ]
+    return Polynomials(np.array(terms).T.copy(), np.array(lower))
+
+
+@compiled
+def _surfaces(
+    variates: Array, powers: Array, lower: Array, sizes: Array, coefficients: Array
+) -> tuple[Array, Array, Array]:
+    r"""Return the terms, heights and slopes of `Surfaces`.
+
+    The polynomials are taken at :math:`v = R u / \sqrt{B^2 + |u|^2}`, for `REACH` and `BEND`. Their
+    slopes follow from :math:`H_j' = \sqrt{j} H_{j-1}` and
+    :math:`\partial v / \partial u = R (I - v v^\top / R^2) / \sqrt{B^2 + |u|^2}`.
+    """
+    (k, n), m = variates.shape, powers.shape[1]
+    shrink, inside = np.zeros(n), np.zeros((k, n))
+    for axis in range(k):
+        _add_product(shrink, variates[axis], variates[axis])
+    for i in range(n):
+        shrink[i] = 1 / np.sqrt(BEND**2 + shrink[i])
+    for axis in range(k):
+        _add_product(inside[axis], variates[axis], shrink)
+
+    terms = np.zeros((m, n))
+    for i in range(n):
+        terms[0, i] = 1
+    for term in range(1, m):  # Hermite's recurrence, in the first variable that the term has.
+        axis = 0
+        while powers[axis, term] == 0:
+            axis += 1
+        power, before = powers[axis, term], lower[axis, term]
+        new, x, last, older = terms[term], inside[axis], terms[before], terms[lower[axis, before]]
+        up, down = REACH / np.sqrt(power), np.sqrt(1 - 1 / power)
+        for i in range(n):
+            new[i] = up * x[i] * last[i] - down * older[i]
+
+    heights, slopes, place = np.zeros((len(sizes), n)), np.zeros((len(sizes), k, n)), 0
+    for s in range(len(sizes)):
+        for term in range(sizes[s]):
+            _add_multiple(heights[s], coefficients[place], terms[term])
+            for axis in range(k):
+                if powers[axis, term]:
+                    rate = coefficients[place] * np.sqrt(powers[axis, term])
+                    _add_multiple(slopes[s, axis], rate, terms[lower[axis, term]])
+            place += 1
+        outward = np.zeros(n)
+        for axis in range(k):
+            _add_product(outward, slopes[s, axis], inside[axis])
+        for axis in range(k):
+            slope, x = slopes[s, axis], inside[axis]
+            for i in range(n):
+                slope[i] = (slope[i] - x[i] * outward[i]) * REACH * shrink[i]
+    return terms, heights, slopes
+
+
+@inner
+def _add_product(total: Array, first: Array, second: Array) -> None:
+    for i in range(total.size):
+        total[i] += first[i] * second[i]
+
+
+@inner
+def _add_multiple(total: Array, factor: float, values: Array) -> None:
+    for i in range(total.size):
+        total[i] += factor * values[i]

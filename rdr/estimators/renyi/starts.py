@@ -1,0 +1,63 @@
+"""Informed starting subspaces. None is random, and all turn with the coordinates."""
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.estimators.local_gradients import gradient_spectrum
+from rdr.sample.partitions import blocks
+from rdr.sample.whitening import Whitened
+from rdr.subspace import spectrum
+
+ANCHORS = 75  # Rows at which gradients are taken. More cost time and find no better start.
+NARROWINGS = 2  # Passes after the first. A start need only be near the maximum.
+WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
+ORDERING_SLICES = 6  # Few enough that each slice's second moments are steady.
+
+
+def informed_starts(white: Whitened, ndim: int) -> list[Array]:
+    """Return orthonormal p x ndim bases that are likely to lie near the best one.
+
+    All come from the response's features. The first is spanned by their local gradients, which
+    find most links. The others use their first and second inverse moments, which do better where
+    the dependence is faint.
+    """
+    z, weights, p = white.z, white.weights * white.robustness, white.z.shape[1]
+    features = white.response.features(weights)
+    features -= weights @ features / weights.sum()
+    anchors = blocks(white, max(white.nobs // ANCHORS, 1))[0]
+    widths = [WIDTH * (white.nobs / WIDTH_ROWS) ** (-1 / (ndim + 4))] * NARROWINGS
+    axes = gradient_spectrum(white, features, weights, anchors, ndim, widths)[1]
+
+    weighted = features.T * (weights / weights.sum())
+    means = weighted @ z
+    seconds = [(z.T * feature) @ z for feature in weighted]
+    first = means.T @ means
+    both = first + sum(second @ second for second in seconds) / 2
+    bases = [axes[:, :ndim], spectrum(both)[1][:, :ndim]]
+    if ndim < min(len(means), white.response.levels.max() + 1):
+        bases.append(spectrum(first)[1][:, :ndim])
+    if 1 < ndim < p:
+        bases.append(axes[:, [*range(ndim - 1), ndim]])
+    return bases
+
+
+def in_order(white: Whitened, basis: Array) -> Array:
+    """Rotate a basis so that its variates depend less and less on the response.
+
+    Dependence is measured by how the variates' means and, to a lesser extent, their second
+    moments vary between slices of the response.
+    """
+    weights = white.weights * white.robustness
+    weights = weights / weights.sum()
+    variates, labels = white.z @ basis, white.response.levels
+    if white.response.graded:
+        labels = (white.response.mid_ranks(weights) * ORDERING_SLICES).astype(int)
+    variates = variates - weights @ variates
+    overall = (variates.T * weights) @ variates
+    matrix = np.zeros_like(overall)
+    for label in np.unique(labels[weights > 0]):
+        inside, mass = variates[labels == label], weights[labels == label]
+        within = mass / mass.sum()
+        mean, second = within @ inside, (inside.T * within) @ inside - overall
+        matrix += mass.sum() * (np.outer(mean, mean) + second @ second / 4)
+    return basis @ spectrum(matrix)[1]

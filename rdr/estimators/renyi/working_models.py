@@ -1,0 +1,99 @@
+"""Smooth working models of the response given the variates.
+
+A kernel estimate sees any kind of dependence but blurs a sharp one. A working model is exact about
+the common kinds, so the refined ratio mixes the two.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.estimators.renyi.polynomials import RowGradients
+from rdr.sample.responses import Response
+
+# Up to so many rows, so many polynomial terms: about as many as the rows can support.
+TERMS = ((80, 15), (1500, 35), (np.inf, 70))
+
+
+class Likelihoods(ABC):
+    """A working model's density ratios g, as `values`, at one point.
+
+    The methods differentiate the sum of ``weights * log(g)``.
+    """
+
+    values: Array
+
+    @abstractmethod
+    def gradients(self, weights: Array) -> RowGradients:
+        """Return each row's gradient."""
+
+    @abstractmethod
+    def curvature_roots(self, weights: Array) -> list[RowGradients]:
+        """Return vectors whose outer products sum to a positive stand-in for minus the Hessian."""
+
+    def grad_intervals(self, weights: Array) -> Array:
+        """Return the gradient in the 2 x n ends of the rows' rank intervals."""
+        return np.zeros((2, len(weights)))
+
+
+class WorkingModel(ABC):
+    """A model of some rows' responses, with a normal prior on its coefficients.
+
+    Attributes
+    ----------
+    precision : ndarray
+        That of the prior.
+    contamination : ndarray
+        c x n: the density ratios of each kind of response that is unrelated to the predictors.
+    coordinates : ndarray
+        Where the kernel estimate places each response.
+    """
+
+    precision: Array
+    contamination: Array
+    coordinates: Array
+    nlogs = 0  # How many of the last coefficients are logarithms.
+
+    @abstractmethod
+    def __init__(self, margin: "Margin", rows: Array, ndim: int) -> None:
+        """Set up the model for some rows of a sample, and for `ndim` variates."""
+
+    @abstractmethod
+    def at(self, variates: Array, coefficients: Array) -> Likelihoods:
+        """Return the density ratios of the rows at k x n variates."""
+
+    def start(self, variates: Array, weights: Array) -> Array:
+        """Return coefficients from which to search."""
+        return np.zeros(len(self.precision))
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """The response's weighted distribution in the whole sample, which all batches share."""
+
+    response: Response
+    weights: Array
+    nobs: int
+
+    @cached_property
+    def intervals(self) -> Array:
+        """The 2 x n rank intervals."""
+        return self.response.rank_intervals(self.weights)
+
+    @cached_property
+    def edges(self) -> Array:
+        """The ends of the levels' rank intervals."""
+        return self.response.rank_edges(self.weights)
+
+    @cached_property
+    def total(self) -> float:
+        """The total weight."""
+        return float(self.weights.sum())
+
+    @property
+    def nterms(self) -> int:
+        """The most polynomial terms that a surface may have."""
+        return next(terms for rows, terms in TERMS if self.nobs < rows)

@@ -1,0 +1,142 @@
+"""Choosing and testing the dimension."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rdr._parallel import single_blas_thread
+from rdr._parts import check_choice, check_count, check_level, seeded
+from rdr._typing import Seed
+from rdr.diagnostics import dimension
+from rdr.diagnostics.permutation import first_accepted, permutation_tests
+from rdr.diagnostics.work import Runner
+from rdr.estimators.inverse.spectral import large_sample_tests
+from rdr.models.outcomes import DimensionSelection, DimensionTests
+from rdr.models.results.reduction import Reduction
+from rdr.subspace import METRICS
+
+USUAL_MAX_DIM = 4  # More directions than this are seldom found, and cannot be plotted.
+
+
+class DimensionDiagnostics(Reduction):
+    """The part of the results that weighs the number of directions."""
+
+    def select_dimension(
+        self,
+        method: str = "cv",
+        max_dim: int | None = None,
+        *,
+        resamples: int = 100,
+        metric: str = "spectral",
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        rng: Seed = None,
+    ) -> DimensionSelection:
+        """Fit each dimension up to `max_dim`, and choose one.
+
+        Parameters
+        ----------
+        method : {"cv", "sif", "bootstrap"}
+            Cross-validation is the most reliable, and alone can choose 0. The others choose by how
+            much the subspace moves when a row is dropped or the rows are resampled.
+        max_dim : int, optional
+            By default 4, or the fit's own dimension if that is higher.
+        resamples : int
+            For the bootstrap.
+        metric : {"spectral", "benasseni", "hotelling"}
+            The distance by which the bootstrap chooses. Its table has all three.
+        n_jobs : int, optional
+            The number of joblib workers; -1 is all cores. The answer does not depend on it.
+        progress : bool, optional
+            Whether to show a progress bar. By default, for long work in a terminal or notebook.
+        rng : int or Generator, optional
+            Seeds the resamples. The default is a fixed seed.
+        """
+        check_choice("method", method, ("cv", "sif", "bootstrap"))
+        check_choice("metric", metric, METRICS)
+        estimator, white, runner = self.estimator, self.estimate.white, Runner(n_jobs, progress)
+        most = self._max_dim(max_dim, whole_space=method == "cv")
+        with single_blas_thread():
+            if method == "cv":
+                return DimensionSelection.from_validation(
+                    dimension.cross_validate(estimator, white, most, runner)
+                )
+            if method == "sif":
+                return DimensionSelection.from_influences(
+                    dimension.influences(estimator, white, most, runner)
+                )
+            count = check_count("resamples", resamples, 2)
+            distances = dimension.bootstrap(estimator, white, most, count, seeded(rng), runner)
+        return DimensionSelection.from_bootstrap(distances, metric)
+
+    def test_dimension(
+        self,
+        max_dim: int | None = None,
+        *,
+        alpha: float = 0.05,
+        method: str = "auto",
+        permutations: int = 199,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        rng: Seed = None,
+    ) -> DimensionTests:
+        """Test dimension k against a higher one for k = 0, 1, ..., and take the first that stands.
+
+        Parameters
+        ----------
+        max_dim : int, optional
+            The tests stop before k = max_dim. For permutations the default is 4, or the fit's own
+            dimension if that is higher.
+        alpha : float
+            The level of each test.
+        method : {"auto", "permutation"}
+            "auto" uses the large-sample tests of SIR, SAVE, PHD and DR, which assume normal
+            predictors, and permutations for the other models.
+        permutations : int
+            For each test. One that is far from significant stops after 39.
+        n_jobs, progress, rng
+            As in `select_dimension`.
+        """
+        check_level("alpha", alpha)
+        check_choice("method", method, ("auto", "permutation"))
+        estimator, white, most = self.estimator, self.estimate.white, self._max_dim(max_dim, True)
+        with single_blas_thread():
+            tests: list[tuple[Any, ...]] = []
+            if method == "auto":
+                tests += islice(large_sample_tests(estimator, white), max_dim)
+            kind, middle = ("Large-sample", "df") if tests else ("Permutation", "permutations")
+            if not tests:
+                count = check_count("permutations", permutations, int(np.ceil(1 / alpha - 1)))
+                runner = Runner(n_jobs, progress)
+                tests += permutation_tests(
+                    estimator, white, most, count, alpha, seeded(rng), runner
+                )
+        table = pd.DataFrame(tests, columns=["statistic", middle, "pvalue"]).rename_axis("k")
+        ndim = first_accepted(table["pvalue"].to_numpy(), alpha)
+        verdict = (
+            f"the dimension is {'at least ' * (ndim == len(table))}{ndim}"
+            if ndim
+            else "there is no structure"
+        )
+        note = f"{kind} tests of d = k against d > k. At the {100 * alpha:g}% level, {verdict}."
+        return DimensionTests(table, "Tests of Dimension", note, ndim)
+
+    def _max_dim(self, max_dim: int | None, whole_space: bool) -> int:
+        """Check `max_dim`. The whole space never moves, so its steadiness would mean nothing."""
+        most = self.estimator.max_ndim(self.estimate.white)
+        most = most if whole_space else min(most, max(len(self.design.names) - 1, 1))
+        return (
+            min(max(USUAL_MAX_DIM, self.ndim), most)
+            if max_dim is None
+            else check_count("max_dim", max_dim, 1, most)
+        )
+
+    def _notes(self) -> list[str]:
+        notes = super()._notes()
+        if self.chosen_by:
+            notes.append(f"The dimension was chosen by {self.chosen_by}.")
+        if not self.ndim:
+            notes.append("No structure was found: no direction is supported by the data.")
+        return notes

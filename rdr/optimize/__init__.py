@@ -1,0 +1,1 @@
+"""Maximising any `Objective` over subspaces, and how the maximum depends on each row."""

@@ -1,0 +1,108 @@
+"""A quasi-Newton ascent over subspaces."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from rdr._typing import Array
+from rdr.optimize.objective import Evaluation, Objective
+from rdr.optimize.point import Point
+
+LONGEST_TURN = 0.5  # Radians. Beyond this a step says little about the objective.
+SUFFICIENT_GAIN = 1e-4  # The share of its slope that a step must realise: Armijo's rule.
+LEAST_BACKTRACK = 0.1  # A failed step is cut to no less than this share of itself.
+SAFE_SLOPE = 0.03  # A last step this short, a sixth of a standard error, is taken unseen.
+JITTER = 1e-10  # Relative rounding error in a curvature.
+
+
+@dataclass(frozen=True, eq=False)
+class Ascent:
+    """Where a search ended, the objective's value there, and whether it met its tolerance."""
+
+    point: Point
+    value: float
+    converged: bool
+
+
+def ascend(
+    objective: Objective, point: Point, tol: float, maxiter: int, inverse: Array | None = None
+) -> Ascent:
+    """Take steps until a full one promises to gain less than `tol`.
+
+    Far from the maximum, each step uses the objective's own curvature. Near it, BFGS updates
+    correct that curvature, which gives fast final convergence. `inverse` is the inverse of minus
+    the Hessian, if it is known.
+    """
+    here = objective.evaluate(point, curvature=inverse is None)
+    if not here.gradient.size:
+        return Ascent(point, here.value, True)
+    if here.curvature is None and inverse is None:
+        inverse = np.eye(len(here.gradient))
+    for iteration in range(maxiter + 1):
+        if here.curvature is not None:
+            factor, inverse = _cholesky(here.curvature), None
+        step = dpotrs(factor, here.gradient)[0] if inverse is None else inverse @ here.gradient
+        slope = float(step @ here.gradient)  # A quadratic would gain half of this.
+        if slope < 2 * tol or iteration == maxiter:
+            break
+        turns = step[: point.nturns]
+        step /= max(float(np.sqrt(turns @ turns)) / LONGEST_TURN, 1)
+        step, moved, there = _line_search(objective, point, here, step, tol)
+        if not there.value > here.value:  # A kink or rounding: no step gains as much as tol.
+            return Ascent(point, here.value, bool(np.isfinite(there.value)))
+        if there.curvature is None:
+            inverse = dpotrs(factor, np.eye(len(factor)))[0] if inverse is None else inverse
+            inverse = _bfgs_update(inverse, step, here.gradient - there.gradient)
+        point, here = moved, there
+    converged = slope < 2 * tol
+    if converged and slope < SAFE_SLOPE:
+        point = point.moved(step)
+    return Ascent(point, here.value, converged)
+
+
+def ascend_coefficients(objective: Objective, point: Point, tol: float, maxiter: int) -> Ascent:
+    """Maximise over the coefficients, with the subspace held where it is."""
+    ascent = ascend(objective.within(point.basis), point.within(), tol, maxiter)
+    return replace(ascent, point=replace(point, coefficients=ascent.point.coefficients))
+
+
+def _line_search(
+    objective: Objective, point: Point, here: Evaluation, step: Array, tol: float
+) -> tuple[Array, Point, Evaluation]:
+    """Shorten a step until it gains enough or promises less than `tol`, and say where it leads."""
+    slope = float(step @ here.gradient)
+    curvature = slope > objective.newton_gain
+    while True:
+        moved = point.moved(step)
+        there = objective.evaluate(moved, curvature)
+        gain = there.value - here.value
+        if gain > SUFFICIENT_GAIN * slope or slope < tol:
+            return step, moved, there
+        # The parabola with this slope and gain peaks at the share slope / (2 (slope - gain)).
+        peak = slope / (2 * (slope - gain)) if np.isfinite(gain) else 0
+        shrink = max(peak, LEAST_BACKTRACK)
+        step, slope = step * shrink, slope * shrink
+
+
+def _cholesky(curvature: Array) -> Array:
+    """Return the upper Cholesky factor."""
+    lifted = curvature.copy().T
+    lifted.flat[:: len(lifted) + 1] *= 1 + JITTER
+    factor, failed = dpotrf(lifted, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The objective's curvature is not positive definite.")
+    return factor
+
+
+def _bfgs_update(inverse: Array, step: Array, change: Array) -> Array:
+    """Return ``(I - s y' / s'y) H (I - y s' / s'y) + s s' / s'y``, for a step s and change y.
+
+    Where the objective curves upward, no positive H fits, and the next step is doubled.
+    """
+    bend = step @ change
+    if bend <= JITTER * np.sqrt((step @ step) * (change @ change)):
+        return inverse * 2
+    image = inverse @ change / bend
+    half = np.outer(step, step * (1 / bend + change @ image / bend) / 2 - image)
+    return inverse + half + half.T

@@ -1,0 +1,1 @@
+"""Curves, quantiles and probabilities of the response, given the variates."""

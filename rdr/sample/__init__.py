@@ -1,0 +1,1 @@
+"""The data as every estimator sees them: rows, responses, whitening and partitions."""

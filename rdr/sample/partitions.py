@@ -1,0 +1,68 @@
+"""Every way of dividing or resampling the rows: blocks, folds, subsamples and the bootstrap.
+
+All follow the rows' own order, so none depends on how the rows were stored. Blocks are systematic
+and folds are shuffled, which keeps the two independent of each other.
+"""
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.sample.whitening import Whitened
+
+
+def blocks(white: Whitened, count: int) -> list[Array]:
+    """Return the rows of `count` blocks that each span the range of the response."""
+    return [white.order.rows[first::count] for first in range(count)]
+
+
+def independent_units(white: Whitened) -> Array:
+    """Return the code of each row's cluster or, without clusters, of its set of duplicates.
+
+    The codes count from 0 in the order of the response.
+    """
+    ranks, clusters = white.order.ranks, white.sample.clusters
+    if clusters is None:
+        return ranks
+    mean_ranks = np.bincount(clusters, ranks) / np.bincount(clusters)
+    return np.unique(mean_ranks, return_inverse=True)[1][clusters]
+
+
+def folds(white: Whitened, count: int, seed: int = 0) -> list[Array]:
+    """Return a mask of the rows in each fold. There are fewer if the units are too few.
+
+    Each run of `count` independent units is spread over the folds in a new order, so folds are
+    balanced in the response and keep clusters and duplicates whole.
+    """
+    units = independent_units(white)
+    runs = np.tile(np.arange(count), (units.max() // count + 1, 1))
+    labels = np.random.default_rng(seed).permuted(runs, axis=1).ravel()[units]
+    return [labels == fold for fold in np.unique(labels)]
+
+
+def bootstrap_counts(white: Whitened, seed: int) -> Array:
+    """Return how often a bootstrap draws each row, or its cluster.
+
+    These multiply the weights. A copy of a row would be its own nearest neighbour.
+    """
+    if white.sample.clusters is None:
+        units = np.argsort(white.order.rows)
+    else:
+        units = independent_units(white)
+    count = units.max() + 1
+    drawn = np.random.default_rng(seed).integers(count, size=count)
+    return np.bincount(drawn, minlength=count)[units].astype(float)
+
+
+def thinned(white: Whitened, most: int) -> Whitened:
+    """Return about `most` rows that span the range of the response.
+
+    Where one response dominates, more of the others are kept: up to half of `most`. Sampling by
+    the response leaves the central subspace as it is.
+    """
+    if white.nobs <= most:
+        return white
+    sizes = np.bincount(white.response.levels)
+    others = np.repeat(np.arange(len(sizes)) != sizes.argmax(), sizes)
+    chances = np.maximum(most / white.nobs, others * min(most / (2 * max(others.sum(), 1)), 1))
+    kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+    return white.take(white.order.rows[kept])
