@@ -7,9 +7,11 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.diagnostics.influence import leave_one_out
+from rdr.diagnostics.permutation import first_accepted
 from rdr.diagnostics.refits import Refit, refit, sensitivity, warn_unless_converged
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimators.base import Estimate, Estimator
+from rdr.estimators.inverse.spectral import large_sample_tests
 from rdr.estimators.renyi.density import held_out_log_ratios
 from rdr.sample.partitions import bootstrap_counts, folds, thinned
 from rdr.sample.whitening import Whitened
@@ -18,6 +20,8 @@ from rdr.subspace import METRICS, distance
 FOLDS = 5
 MOST_ROWS = 5000  # Cross-validation uses an even share of a larger sample.
 TOLL = 6.0  # What each direction must add to the summed held-out log ratio.
+LEVEL = 0.05  # Of the large-sample tests that choose a dimension.
+MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 STEADY = 1.5  # A dimension within this factor of the steadiest counts as steady too.
 
 
@@ -32,6 +36,23 @@ class Validation:
     errors: Array
     ndim: int
     nobs: int
+
+
+def choose_dimension(estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
+    """Return a dimension, and the words that complete "The dimension was chosen by"."""
+    pvalues = []
+    for _, _, pvalue in large_sample_tests(estimator, white):
+        pvalues.append(pvalue)
+        if pvalue > LEVEL:
+            break
+    if pvalues:
+        ndim = first_accepted(np.array(pvalues), LEVEL)
+        return ndim, "large-sample tests at 5%, which assume normal predictors"
+    most = min(estimator.max_ndim(white), MOST_CHOSEN)
+    found = cross_validate(estimator, white, most, runner, patient=False)
+    rows = f" on {found.nobs:,} of the rows" * (found.nobs < white.nobs)
+    capped = f", which looks no higher than {most}" * (found.ndim == MOST_CHOSEN)
+    return found.ndim, f"{FOLDS}-fold cross-validation{rows}{capped}"
 
 
 def cross_validate(

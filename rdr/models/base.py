@@ -12,11 +12,9 @@ from statsmodels.base.model import Model
 from rdr import storage
 from rdr._parallel import single_blas_thread, threads
 from rdr._parts import check_count
-from rdr.diagnostics.dimension import FOLDS, cross_validate
-from rdr.diagnostics.permutation import first_accepted
+from rdr.diagnostics.dimension import choose_dimension
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate, Estimator
-from rdr.estimators.inverse.spectral import large_sample_tests
 from rdr.exceptions import ConvergenceWarning
 from rdr.formula import sources
 from rdr.formula.design import Design
@@ -28,8 +26,6 @@ from rdr.models.results.reduction import Solution
 from rdr.sample.whitening import Whitened
 
 THREADED_CELLS = 30_000  # Below this, handing work to threads costs more than it saves.
-LEVEL = 0.05  # Of the large-sample tests that choose a dimension.
-MOST_CHOSEN = 5  # The highest dimension that fit() considers by itself.
 
 
 class DimensionReduction(Model, ReadOnly):
@@ -145,19 +141,7 @@ class DimensionReduction(Model, ReadOnly):
 
     def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
         """Return a dimension, and the words that complete "The dimension was chosen by"."""
-        pvalues = []
-        for _, _, pvalue in large_sample_tests(estimator, white):
-            pvalues.append(pvalue)
-            if pvalue > LEVEL:
-                break
-        if pvalues:
-            ndim = first_accepted(np.array(pvalues), LEVEL)
-            return ndim, "large-sample tests at 5%, which assume normal predictors"
-        most = min(estimator.max_ndim(white), MOST_CHOSEN)
-        found = cross_validate(estimator, white, most, runner, patient=False)
-        rows = f" on {found.nobs:,} of the rows" * (found.nobs < white.nobs)
-        capped = f", which looks no higher than {most}" * (found.ndim == MOST_CHOSEN)
-        return found.ndim, f"{FOLDS}-fold cross-validation{rows}{capped}"
+        return choose_dimension(estimator, white, runner)
 
     def _results(
         self, estimator: Estimator, estimate: Estimate, chosen_by: str | None

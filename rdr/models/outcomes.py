@@ -9,7 +9,7 @@ import pandas as pd
 from rdr._parts import check_choice
 from rdr._typing import Array
 from rdr.diagnostics.dimension import FOLDS, STEADY, TOLL, Validation, steadiest
-from rdr.report import diagnostic_plots
+from rdr.report import choice_plots
 from rdr.report.tables import Summary, frame_table
 from rdr.subspace import METRICS
 
@@ -125,21 +125,21 @@ class DimensionSelection:
         if self.values is None:
             score = self.table["score"]
             if kind == "curve":
-                return diagnostic_plots.scores(ax, score, self.table["std err"], self.ndim)
-            return diagnostic_plots.bars(ax, score, "Dimension", "Held-out score", self.ndim)
+                return choice_plots.scores(ax, score, self.table["std err"], self.ndim)
+            return choice_plots.bars(ax, score, "Dimension", "Held-out score", self.ndim)
         if kind == "box":
-            return diagnostic_plots.boxes(ax, self.values, self.label, self.ndim)
+            return choice_plots.boxes(ax, self.values, self.label, self.ndim)
         if kind == "bar":
             means = self.values.mean()
-            return diagnostic_plots.bars(ax, means, "Dimension", f"{self.label}, mean", self.ndim)
+            return choice_plots.bars(ax, means, "Dimension", f"{self.label}, mean", self.ndim)
         if self.method == "sif":
             width = len(self.values) // 8 + 1
             window = self.values.rolling(width, min_periods=1, center=True, win_type="triang")
-            return diagnostic_plots.curves(
+            return choice_plots.curves(
                 ax, -window.mean(), "Row", "SIF, smoothed", "Dimension", self.ndim
             )
         ordered = self.values.transform(np.sort)
-        return diagnostic_plots.curves(
+        return choice_plots.curves(
             ax, ordered, "Resamples, by distance", self.label, "Dimension", self.ndim
         )
 

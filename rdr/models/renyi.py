@@ -1,6 +1,5 @@
 """The Rényi-divergence model, and what its results have beyond the others'."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -13,8 +12,6 @@ from rdr import scatter as scatters
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, resolve, seeded
 from rdr._typing import Array, Seed
-from rdr.diagnostics.alpha import compare_influence
-from rdr.diagnostics.influence import METHODS, check_method
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate
 from rdr.estimators.renyi.estimator import RenyiEstimator
@@ -22,9 +19,8 @@ from rdr.estimators.renyi.kernel_ratio import KernelRatio
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio
 from rdr.exceptions import LimitError
 from rdr.formula.tables import along
-from rdr.models.alpha import AlphaSelection
+from rdr.models.alpha import AlphaDiagnostics
 from rdr.models.base import DimensionReduction
-from rdr.models.results import DimensionReductionResults
 from rdr.sample.whitening import Whitened
 from rdr.subspace import independent
 
@@ -34,7 +30,7 @@ MOST_LOADINGS = 5000  # Each step factors a matrix of this order.
 MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
 
 
-class RenyiResults(DimensionReductionResults):
+class RenyiResults(AlphaDiagnostics):
     """The results of `RenyiDR`."""
 
     model: "RenyiDR"
@@ -47,44 +43,6 @@ class RenyiResults(DimensionReductionResults):
             return 0.0
         with single_blas_thread():
             return self.estimator.objective(self.estimate.white, self.estimate.basis)
-
-    def select_alpha(
-        self,
-        alphas: Sequence[float] | None = None,
-        *,
-        influence: str = "approx",
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-        rng: Seed = None,
-    ) -> AlphaSelection:
-        """Refit at each alpha, and choose the one whose rows have the least influence.
-
-        Parameters
-        ----------
-        alphas : sequence of float, optional
-            By default 0.1, 0.2, ..., 0.9.
-        influence : {"approx", "auto", "exact"}
-            How the influences are found, as in `get_influence`.
-        n_jobs, progress, rng
-            As in `select_dimension`. Nothing here is random.
-        """
-        self._need_directions("alpha to select")
-        check_choice("influence", influence, METHODS)
-        orders = np.arange(1, 10) / 10 if alphas is None else np.unique(list(alphas))
-        if not len(orders):
-            raise ValueError("alphas must hold at least one value.")
-        check_method(influence, self.nobs, len(orders))
-        estimators = [replace(self.estimator, divergence=divergences.Renyi(a)) for a in orders]
-        estimates, curves, areas = compare_influence(
-            estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
-        )
-        best, index = int(np.argmin(areas)), pd.Index(orders, name="alpha")
-        settings: dict[str, Any] = self.model.settings | {"divergence": estimators[best].divergence}
-        model = type(self.model)(self.model.design.source, None, **settings)
-        results = model._results(estimators[best], estimates[best], self.chosen_by)
-        return AlphaSelection(
-            results, pd.Series(areas, index, name="auc"), pd.DataFrame(curves.T, columns=index)
-        )
 
     def _facts(self) -> dict[str, Any]:
         search = "successive" if self.estimator.successive else "direct"
