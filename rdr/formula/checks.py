@@ -12,31 +12,67 @@ from rdr.sample.sample import Sample
 from rdr.sample.units import FARTHEST, is_constant, range_units
 
 MOST_COLUMNS = 1000
+MOST_PENALIZED_COLUMNS = 50_000
+FEWEST_PENALIZED_ROWS = 10  # Fewer leave too little to cross-validate.
+MANY_TERMS = 50  # More than a user would check one by one.
+PENALIZED = 'RenyiDR with penalty="ridge" or "sparse"'
 MOST_CELLS = 3 * 10**8
 MOST_CLASSES = 100
 COLLINEAR = 1e-6  # The share of its spread below which a column counts as explained by others.
 
 
 def check_cells(nrows: int, p: int, culprit: str = "") -> None:
-    """Refuse a matrix that is too wide or too large, before it is built."""
-    if p > MOST_COLUMNS or nrows * p > MOST_CELLS:
+    """Refuse a matrix that is too wide or too large for any fit, before it is built."""
+    if p > MOST_PENALIZED_COLUMNS or nrows * p > MOST_CELLS:
         raise LimitError(
-            f"{nrows:,} rows by {p:,} predictor columns are past the limit of {MOST_COLUMNS:,} "
-            f"columns and {MOST_CELLS:,} cells.{culprit} Use fewer predictors, or sample the rows."
+            f"{nrows:,} rows by {p:,} predictor columns are past the limit of "
+            f"{MOST_PENALIZED_COLUMNS:,} columns and {MOST_CELLS:,} cells.{culprit} Use fewer "
+            "predictors, or sample the rows."
         )
 
 
-def check_size(nrows: int, terms: Mapping[Hashable, Array], spare: int = 0) -> None:
-    """Refuse terms that are too many for the limits, or for the rows even without `spare`."""
+def check_size(nrows: int, terms: Mapping[Hashable, Array], wide: bool, spare: int = 0) -> None:
+    """Refuse terms that are too many for the limits, or for the rows even without `spare`.
+
+    A design that may be `wide` can have more columns than rows.
+    """
     widest = max(terms, key=lambda term: len(terms[term]))
     p, width = sum(map(len, terms.values())), len(terms[widest])
     culprit = f" The term {widest!r} alone has {width:,} columns." if width > 1 else ""
     check_cells(nrows, p, culprit)
+    if wide:
+        return
+    if p > MOST_COLUMNS:
+        raise LimitError(
+            f"{p:,} predictor columns are past the limit of {MOST_COLUMNS:,} for a fit without a "
+            f"penalty.{culprit} Use fewer predictors, or {PENALIZED}."
+        )
     if nrows < p - spare + 2:
+        cure = f"more rows, or {PENALIZED}" if nrows >= FEWEST_PENALIZED_ROWS else "or more rows"
         raise DataError(
             f"There are too few rows: {p} predictor columns need at least {p + 2} complete rows, "
-            f"and there are {nrows}.{culprit} Use fewer predictors, or more rows."
+            f"and there are {nrows}.{culprit} Use fewer predictors, {cure}."
         )
+
+
+def may_be_wide(
+    penalized: bool | None, nrows: int, ndropped: int, terms: Mapping[Hashable, Array]
+) -> bool:
+    """Return whether columns may be constant, collinear or more than the rows.
+
+    Where a penalty is left to the data, as `penalized` None says, that needs a table of many
+    columns. In a narrow one, these are mistakes that the user would rather hear of. So is a table
+    that is wide only because one factor names the rows, or because missing values cost most rows.
+    """
+    if penalized is False or nrows < FEWEST_PENALIZED_ROWS:
+        return False
+    widths = [len(columns) for columns in terms.values()]
+    p, largest = sum(widths), max(widths)
+    if penalized or len(widths) > MOST_COLUMNS:
+        return True
+    if (largest > nrows / 2 and len(widths) > 1) or ndropped >= nrows:
+        return False
+    return nrows < 2 * p or (len(widths) > MANY_TERMS and nrows < 10 * p)
 
 
 def check_finite(values: Array, names: Sequence[Hashable], labels: Sequence[Hashable]) -> None:
@@ -66,12 +102,20 @@ def check_rank(sample: Sample, names: Sequence[Hashable]) -> None:
     if relation := _first_relation(sample):
         others = ", ".join(repr(names[j]) for j in relation[:-1])
         name = names[relation[-1]]
-        cure = "Leave one of them out."
+        cure = f"Leave one of them out, or use {PENALIZED}."
         if str(name).startswith(("cr(", "cc(", "te(")):
             cure = "Give the spline constraints='center'."
         raise DataError(
             f"The predictors are collinear: {name!r} is a linear function of {others}. {cure}"
         )
+
+
+def has_full_rank(sample: Sample) -> bool:
+    """Return whether a fit without a penalty can use all the columns."""
+    n, p = sample.x.shape
+    if p > MOST_COLUMNS or n < p + 2 or is_constant(sample.x).any():
+        return False
+    return not _first_relation(sample.x)
 
 
 def independent_columns(x: Array) -> Array:

@@ -10,7 +10,14 @@ import pandas as pd
 from rdr._parts import check_choice
 from rdr._typing import Array
 from rdr.exceptions import DataError, LimitError
-from rdr.formula.checks import check_finite, check_rank, check_response, check_size
+from rdr.formula.checks import (
+    check_finite,
+    check_rank,
+    check_response,
+    check_size,
+    has_full_rank,
+    may_be_wide,
+)
 from rdr.formula.factors import Factor, Rows
 from rdr.formula.new_data import new_rows
 from rdr.formula.running import handles_missing, is_running
@@ -24,6 +31,11 @@ from rdr.sample.units import is_constant
 
 class Design:
     """A checked sample, with its labels.
+
+    Parameters
+    ----------
+    penalized : bool or None
+        Whether the fit has a penalty, which admits any columns. None if the data are to decide.
 
     Attributes
     ----------
@@ -39,9 +51,14 @@ class Design:
         Constant columns that were set aside, as the intercept is.
     reference_levels : dict
         For each treatment-coded factor, the level that its other levels are compared with.
+    needs_penalty : bool
+        Whether the columns are constant, collinear or too many for a fit without one.
     """
 
-    def __init__(self, source: Source, missing: str = "drop") -> None:
+    def __init__(
+        self, source: Source, missing: str = "drop", penalized: bool | None = False
+    ) -> None:
+        self._penalized = penalized
         check_choice("missing", missing, ("drop", "raise", "none"))
         self.source, self.response = source, source.formula.label(source.formula.response)
         if not len(source.index):
@@ -57,16 +74,20 @@ class Design:
         check_finite(y[:, None], [self.response], self.index)
         check_finite(x, self.names, self.index)
         with self._blaming_missing_values():
-            x = self._without_constants(x)
+            wide = self._may_be_wide()
+            x = self._without_constants(x, wide)
             x.flags.writeable = y.flags.writeable = False
             self.sample = Sample(x, Numeric(y) if self.classes is None else Classes(y))
             check_response(y, self.classes, self.response)
-            check_size(len(y), self.terms)
-            check_rank(self.sample, self.names)
+            check_size(len(y), self.terms, wide)
+            self.needs_penalty = wide and not has_full_rank(self.sample)
+            if not wide:
+                check_rank(self.sample, self.names)
         self.reference_levels = self.encoder.reference_levels
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Design, (self.source,)  # What patsy has learnt cannot be pickled.
+        # What patsy has learnt cannot be pickled.
+        return Design, (self.source, "drop", self._penalized)
 
     @property
     def ndropped(self) -> int:
@@ -155,8 +176,12 @@ class Design:
             self.encoder = Encoder(self.source.formula, self._factors, rows)
         self.names, self.terms = self.encoder.names, self.encoder.terms
         with self._blaming_missing_values():
-            check_size(len(rows), self.terms, spare=1)  # A column may prove to be an intercept.
+            # One column is spare, since it may prove to be an intercept.
+            check_size(len(rows), self.terms, self._may_be_wide(), spare=1)
         return self.encoder.matrix(rows), y.copy()
+
+    def _may_be_wide(self) -> bool:
+        return may_be_wide(self._penalized, len(self.rows), self.ndropped, self.terms)
 
     def _worst_absences(self) -> str:
         """Return a sentence that names the columns with the most missing values."""
@@ -182,9 +207,16 @@ class Design:
                 f"left: {error}"
             ) from error.__cause__
 
-    def _without_constants(self, x: Array) -> Array:
-        """Set aside an intercept that the user supplied, and refuse any other constant."""
+    def _without_constants(self, x: Array, wide: bool) -> Array:
+        """Set aside an intercept that the user supplied, and refuse any other constant.
+
+        A `wide` design keeps its constants, whose loadings will be 0, unless there is only one and
+        the rows are enough to do without a penalty.
+        """
         constant = is_constant(x)
+        intercept = constant.sum() == 1 and x[0, constant.argmax()] == 1 and len(x) > x.shape[1]
+        if wide and not (intercept or constant.all()):
+            constant[:] = False
         self._kept, self.constants = ~constant, [self.names[j] for j in np.flatnonzero(constant)]
         if not constant.any():
             return x

@@ -47,11 +47,12 @@ class DimensionReduction(Model, ReadOnly):
     results_class: ClassVar[type[DimensionReductionResults]] = DimensionReductionResults
     estimator: Estimator
     settings: dict[str, Any]  # The constructor's keywords, as a saved result holds them.
+    _penalized: bool | None = False  # As `Design` takes it.
 
     def __init__(self, endog: Any, exog: Any, *, missing: str = "drop") -> None:
         source = endog if isinstance(endog, Source) else sources.from_matrix(endog, exog)
         with single_blas_thread():
-            self.design = Design(source, missing)
+            self.design = Design(source, missing, self._penalized)
         self.sample, self.settings, self.formula = self.design.sample, {}, source.text
         y, x = self.sample.response.values, self.sample.x
         super().__init__(pd.Series(y, self.design.index, copy=True), x, hasconst=False)
