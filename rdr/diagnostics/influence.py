@@ -1,4 +1,4 @@
-"""What each row does to the estimate, and how strange it is."""
+"""What each row does to the estimate."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +9,8 @@ from rdr._typing import Array
 from rdr.diagnostics.refits import Refit, refit, warn_unless_converged
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
-from rdr.estimators.renyi.density import uncontaminated_log_ratios
-from rdr.prediction.smoother import Smoother
 from rdr.sample.whitening import whiten
-from rdr.scatter import Robust, robustness_weights
+from rdr.scatter import Robust
 from rdr.subspace import distance
 
 METHODS = ("auto", "exact", "approx")
@@ -21,6 +19,7 @@ PROBES = 10  # Rows in that check, and the most influential rows that are always
 MOST_ERROR = 0.2  # The share of their size by which the probes' steps may be off.
 LONG_STEP = 0.1  # A Cook's distance from which a step is doubtful, if it is twice the mean too.
 AUTO_WORK = 10**6  # Refits times rows that "auto" spends on doubtful steps: about a second.
+CHEAPER = 'Use the "auto" or "approx" influence.'
 MASS = 0.002  # Of the point at which the influence function is differenced, in rows.
 
 
@@ -36,11 +35,14 @@ class LeaveOneOut:
         A mask of the rows that were refitted. The others took a Newton step.
     benasseni : ndarray
         1 less the mean length of what the full estimate's directions have outside each subspace.
+    clusters : ndarray, optional
+        Each row's cluster, if whole clusters were left out. The other arrays then go by cluster.
     """
 
     bases: Array
     refitted: Array
     benasseni: Array
+    clusters: Array | None = None
 
     @property
     def sif(self) -> Array:
@@ -51,15 +53,24 @@ class LeaveOneOut:
 def check_method(method: str, nobs: int, fits: int = 1) -> None:
     """Refuse exact influence on too many rows."""
     if method == "exact":
-        check_work(fits * nobs, nobs, 'Use the "auto" or "approx" influence.')
+        check_work(fits * nobs, nobs, CHEAPER)
 
 
 def leave_one_out(
-    estimator: Estimator, sensitivity: Sensitivity, method: str, runner: Runner
+    estimator: Estimator,
+    sensitivity: Sensitivity,
+    method: str,
+    runner: Runner,
+    clusters: Array | None = None,
 ) -> LeaveOneOut:
-    """Leave out each row in turn, by refitting or by its Newton step."""
+    """Leave out each row or each cluster in turn, by refitting or by its Newton step."""
     basis, steps = sensitivity.estimate.basis, sensitivity.steps + sensitivity.jumps
-    n, cooks = len(steps), sensitivity.cooks_distance
+    nobs, cooks = len(steps), sensitivity.cooks_distance
+    if clusters is not None:
+        sums = np.zeros((clusters.max() + 1, *basis.shape))
+        np.add.at(sums, clusters, steps)
+        steps, cooks = sums, np.bincount(clusters, cooks)
+    n = len(steps)
     # A step is orthogonal to the basis, so this is the orthonormal basis nearest to their sum.
     squares, axes = np.linalg.eigh(steps.mT @ steps)
     bases = (basis + steps) @ (axes / np.sqrt(1 + np.abs(squares))[:, None] @ axes.mT)
@@ -67,20 +78,20 @@ def leave_one_out(
 
     def refit_without(rows: Array) -> None:
         rows = rows[~refitted[rows]]
-        tasks = [(row, sensitivity.warm_start(row)) for row in rows]
-        refits = runner.map("leave-one-out", partial(_without, estimator), tasks)
+        tasks = [(row, sensitivity.warm_start(row if clusters is None else None)) for row in rows]
+        refits = runner.map("leave-one-out", partial(_without, estimator, clusters), tasks)
         warn_unless_converged([each.converged for each in refits])
         for row, each in zip(rows, refits, strict=True):
             bases[row], refitted[row] = each.basis, True
 
     if method == "exact" or sensitivity.groups is not None:
-        check_method("exact", n)
+        check_work(n, nobs, CHEAPER)
         refit_without(np.arange(n))
     elif method == "auto":
         longest = np.argsort(-cooks, kind="stable")
         doubtful = np.count_nonzero(cooks > max(LONG_STEP, 2 * cooks.mean()))
-        refit_without(longest[: min(doubtful, max(PROBES, AUTO_WORK // n))])
-        if n <= CHECKED_ROWS and doubtful < n:
+        refit_without(longest[: min(doubtful, max(PROBES, AUTO_WORK // nobs))])
+        if nobs <= CHECKED_ROWS and doubtful < n:
             probes = longest[np.linspace(doubtful, (n + doubtful) // 2, PROBES, dtype=int)]
             stepped = bases[probes]
             refit_without(np.unique(probes))
@@ -89,12 +100,13 @@ def leave_one_out(
             if error > MOST_ERROR * size + 1e-9:
                 refit_without(np.arange(n))
             refit_without(np.argsort(-np.linalg.norm(steps, axis=(1, 2)))[:PROBES])
-    return LeaveOneOut(bases, refitted, 1 - distance(basis, bases, "benasseni"))
+    return LeaveOneOut(bases, refitted, 1 - distance(basis, bases, "benasseni"), clusters)
 
 
-def _without(estimator: Estimator, task: tuple[int, Estimate]) -> Refit:
+def _without(estimator: Estimator, clusters: Array | None, task: tuple[int, Estimate]) -> Refit:
     row, start = task
-    return refit(estimator, start, np.arange(start.white.nobs) != row)
+    units = np.arange(start.white.nobs) if clusters is None else clusters
+    return refit(estimator, start, units != row)
 
 
 def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: float, x: Array) -> Array:
@@ -115,21 +127,7 @@ def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: float, x: Ar
     return (with_mass(2 * MASS) - with_mass(MASS)) * n / MASS
 
 
-def outlyingness(estimator: Estimator, estimate: Estimate) -> tuple[Array, Array, Array]:
-    """Return each row's outlyingness, and the log density ratio and robust distance in it.
-
-    It is the sum of three surprises, each 0 for an ordinary row: a density ratio below 1, distant
-    predictors, and a large residual. The residual finds a response that is gross but, being the
-    largest where large ones are expected, has the right rank.
-    """
-    white, response = estimate.white, estimate.white.response
-    robust = white if estimator.scatter.robust else whiten(white.sample, Robust())
-    log_ratios = uncontaminated_log_ratios(estimate)
-    surprise = np.maximum(-log_ratios, 0) - np.log(robust.robustness) / 2
-    if response.graded:
-        smoother = Smoother(white, estimate.basis, neighbours=int(2 * white.nobs**0.5))
-        variates = estimate.variates
-        residuals = smoother.scaled(response.values) - smoother.scaled(smoother.predict(variates))
-        typical = smoother.residual_quantiles(variates, [0.68], absolute=True)[:, 0] / smoother.unit
-        surprise -= np.log(robustness_weights((residuals / typical) ** 2, 1)) / 2
-    return surprise, log_ratios, np.linalg.norm(robust.z, axis=1)
+def robust_distances(estimator: Estimator, estimate: Estimate) -> Array:
+    """Return each row's distance under the estimator's scatter, or a robust one in its place."""
+    white = estimate.white if estimator.scatter.robust else whiten(estimate.white.sample, Robust())
+    return np.linalg.norm(white.z, axis=1)

@@ -1,5 +1,6 @@
 """The influence and outlyingness of each row, with the user's labels."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,23 +10,29 @@ import pandas as pd
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_count
 from rdr._typing import Array
-from rdr.diagnostics.influence import LeaveOneOut, influence_at, outlyingness
+from rdr.diagnostics.influence import LeaveOneOut, influence_at, robust_distances
 from rdr.estimators.base import Estimator, Sensitivity
+from rdr.estimators.renyi.density import uncontaminated_log_ratios
 from rdr.exceptions import DataError
 from rdr.formula.columns import encode
 from rdr.formula.design import Design
-from rdr.report import diagnostic_plots
+from rdr.models.outliers import LabelledOutliers
+from rdr.report import row_plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+# A row's influence stands out from this share of the sum of squares, and this many times the mean.
+NOTABLE_SHARE, NOTABLE_TIMES = 0.1, 5
+LEAST_NOTABLE = 1e-6  # Less is rounding error, as when the subspace is the whole space.
 
 
 class Influence:
     """What dropping each row does to the subspace, and how strange each row is.
 
     Read the two together. A robust fit ignores a gross outlier, which is then strange but has
-    little influence.
+    little influence. If influence was asked for by group, read "group" for "row" throughout.
 
     Attributes
     ----------
@@ -46,20 +53,25 @@ class Influence:
         estimator: Estimator,
         sensitivity: Sensitivity,
         dropped: LeaveOneOut,
+        outliers: LabelledOutliers,
     ) -> None:
         self._design, self._params, self._estimator = design, params, estimator
         self._sensitivity, self._bases = sensitivity, dropped.bases
-        self._estimate = sensitivity.estimate
-        self.refitted = pd.Series(dropped.refitted, design.index, name="refitted")
-        self.benasseni = pd.Series(dropped.benasseni, design.index, name="benasseni")
-        self.sif = pd.Series(dropped.sif, design.index, name="sif")
+        self._estimate, self._outliers = sensitivity.estimate, outliers
+        self._clusters, self._unit, self._index = dropped.clusters, "row", design.index
+        if dropped.clusters is not None:
+            self._unit, self._index = "group", pd.RangeIndex(len(dropped.bases))
+        self.refitted = pd.Series(dropped.refitted, self._index, name="refitted")
+        self.benasseni = pd.Series(dropped.benasseni, self._index, name="benasseni")
+        self.sif = pd.Series(dropped.sif, self._index, name="sif")
         self.method = (
             "exact" if self.refitted.all() else "mixed" if self.refitted.any() else "approx"
         )
 
     def __repr__(self) -> str:
         n, exact = len(self.refitted), int(self.refitted.sum())
-        return f"<Influence of {n} rows: {exact} refitted exactly, {n - exact} by a Newton step>"
+        how = f"{exact} refitted exactly, {n - exact} by a Newton step"
+        return f"<Influence of {n} {self._unit}s: {how}>"
 
     @cached_property
     def esif(self) -> pd.DataFrame:
@@ -70,27 +82,40 @@ class Influence:
         n, estimate = len(self._bases), self._estimate
         changes = (n - 1) * estimate.white.whitening.root @ (estimate.basis - self._bases)
         columns = pd.MultiIndex.from_product([self._params.columns, self._params.index])
-        return pd.DataFrame(changes.mT.reshape(n, -1), self._design.index, columns)
-
-    @cached_property
-    def _strangeness(self) -> pd.DataFrame:
-        with single_blas_thread():
-            columns = np.transpose(outlyingness(self._estimator, self._estimate))
-        return pd.DataFrame(columns, self._design.index, ["outlyingness", "log_ratio", "distance"])
+        return pd.DataFrame(changes.mT.reshape(n, -1), self._index, columns)
 
     @property
     def outlyingness(self) -> pd.Series:
-        """How strange each row is: 0 for an ordinary one, and seldom above 4.
+        """How strange each row is, on about the scale of a normal deviate.
 
-        It adds up a low density ratio, a large robust distance and a large robust residual.
+        It orders the rows as `outlier_test` does. A group's is that of its strangest row.
         """
-        return self._strangeness["outlyingness"]
+        return self._outliers.outlyingness.iloc[self._strangest].set_axis(self._index)
+
+    @property
+    def reason(self) -> pd.Series:
+        """What is strangest about each row, in words, whether or not it is an outlier."""
+        reasons = self._outliers.reasons(np.ones(len(self._design.index), bool))
+        return pd.Series(reasons[self._strangest], self._index, name="reason")
 
     def summary_frame(self) -> pd.DataFrame:
-        """Return each row's influence, outlyingness, log density ratio and robust distance."""
-        strange = {name: values.to_numpy() for name, values in self._strangeness.items()}
-        frame = self.sif.to_frame().assign(benasseni=self.benasseni.to_numpy())
-        return frame.assign(**strange, refitted=self.refitted.to_numpy())
+        """Return the measures of each row.
+
+        Returns
+        -------
+        DataFrame
+            ``sif``, ``benasseni``, ``outlyingness``, the ``log_ratio`` of the densities, the
+            predictors' robust ``distance``, and ``refitted``. For a group, the middle three are
+            those of its strangest row.
+        """
+        log_ratios, distances = self._ratios_and_distances
+        return self.sif.to_frame().assign(
+            benasseni=self.benasseni.to_numpy(),
+            outlyingness=self.outlyingness.to_numpy(),
+            log_ratio=log_ratios[self._strangest],
+            distance=distances[self._strangest],
+            refitted=self.refitted.to_numpy(),
+        )
 
     def influence_function(self, y: Any, x: Any) -> pd.DataFrame:
         """Return the rate at which a point mass at (y, x) turns `params`.
@@ -101,6 +126,11 @@ class Influence:
             The response, on the scale of the formula's left side.
         x : Series, dict or array_like
             One row of predictors, as for `transform`.
+
+        Returns
+        -------
+        DataFrame
+            Shaped like `params`.
         """
         design = self._design
         point = design.predictors(x)[0]
@@ -114,16 +144,69 @@ class Influence:
             self._estimate.white.whitening.root @ change, self._params.index, self._params.columns
         )
 
-    def plot_index(self, ax: "Axes | None" = None, *, names: int = 6) -> "Figure":
-        """Plot each row's SIF against its position, and name the `names` most influential."""
-        named = _largest(-self.sif, names)
-        return diagnostic_plots.influence_index(ax, self.sif, "Sample influence, SIF", named)
+    def plot_index(self, ax: "Axes | None" = None, *, names: int | None = None) -> "Figure":
+        """Plot each row's SIF against its position.
 
-    def plot_influence(self, ax: "Axes | None" = None, *, names: int = 5) -> "Figure":
-        """Plot influence against outlyingness, and name the `names` most extreme in each."""
-        named = pd.unique(np.append(_largest(self.outlyingness, names), _largest(-self.sif, names)))
-        return diagnostic_plots.influence_scatter(ax, self.outlyingness, self.sif, named)
+        The dashed line is where one row makes a tenth of the sum of the squared influences.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw. By default, on a new figure.
+        names : int, optional
+            How many of the most influential rows to name. By default, those beyond the line.
+
+        Returns
+        -------
+        Figure
+        """
+        measure = self._measure(-1, "Sample influence, SIF")
+        return row_plots.by_position(ax, self._unit.title(), measure, check_names(names))
+
+    def plot_influence(
+        self, ax: "Axes | None" = None, *, alpha: float = 0.05, names: int | None = None
+    ) -> "Figure":
+        """Plot influence against outlyingness, with the cutoff of each.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw. By default, on a new figure.
+        alpha : float
+            The level of `outlier_test`, whose cutoff is drawn.
+        names : int, optional
+            How many of the most extreme rows in each measure to name. By default, up to eight of
+            those beyond its cutoff.
+
+        Returns
+        -------
+        Figure
+        """
+        strange = replace(self._outliers.measure(alpha), values=self.outlyingness)
+        influence = self._measure(1, "Influence, |SIF|")
+        return row_plots.against(ax, strange, influence, check_names(names))
+
+    def _measure(self, sign: int, label: str) -> row_plots.Measure:
+        sizes = self.sif.abs()
+        share = max(NOTABLE_SHARE, NOTABLE_TIMES / len(sizes))
+        cutoff = max(np.sqrt(share * (sizes @ sizes)), LEAST_NOTABLE)
+        return row_plots.Measure(sign * sizes, label, sign * cutoff, f"{share:.0%} of total")
+
+    @cached_property
+    def _strangest(self) -> Array:
+        """The position of each row or, by group, of each group's strangest row."""
+        scores = self._outliers.outlyingness.reset_index(drop=True)
+        if self._clusters is None:
+            return scores.index.to_numpy()
+        return scores.groupby(self._clusters).idxmax().to_numpy()
+
+    @cached_property
+    def _ratios_and_distances(self) -> tuple[Array, Array]:
+        with single_blas_thread():
+            distances = robust_distances(self._estimator, self._estimate)
+            return uncontaminated_log_ratios(self._estimate), distances
 
 
-def _largest(values: pd.Series, count: int) -> Array:
-    return np.argsort(-values.to_numpy(), kind="stable")[: check_count("names", count, 0)]
+def check_names(names: int | None) -> int | None:
+    """Check how many rows a plot is to name."""
+    return None if names is None else check_count("names", names, 0)
