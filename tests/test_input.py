@@ -267,7 +267,7 @@ def test_a_declared_factor_or_a_computed_number_is_accepted(frame):
         ("y ~ a + id", "no column named 'id'"),
         ("y ~ y + a", "among the predictors"),
         ("a + b", "needs a response"),
-        ("y + a ~ b", "one response"),
+        ("y:a ~ b", "one response"),
         ("y ~ 1", "no predictors"),
         ("y ~ a +", "cannot be read"),
         ("y ~ np.log(a", "cannot be read"),

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rdr
 from rdr.exceptions import DataError
 from rdr.formula.design import Design, Source
+from rdr.storage.migrations import upgrade
 
 fit = rdr.SIR.from_formula
 
@@ -261,6 +262,6 @@ def test_a_record_of_the_first_release_keeps_its_matrix(frame):
     }
     used = frame.assign(smoker=twins).dropna()
     expected = np.c_[used.b.cumsum(), other["c"], used.smoker == "no", used.smoker == "yes"]
-    source = Source.restore(record)
+    source = Source.restore(upgrade({"source": record}, 1)["source"])
     for opened in source, Source.restore(source.record()):
         assert_array_equal(Design(opened).sample.x, expected)

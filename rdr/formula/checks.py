@@ -17,7 +17,6 @@ FEWEST_PENALIZED_ROWS = 10  # Fewer leave too little to cross-validate.
 MANY_TERMS = 50  # More than a user would check one by one.
 PENALIZED = 'RenyiDR with penalty="ridge" or "sparse"'
 MOST_CELLS = 3 * 10**8
-MOST_CLASSES = 100
 COLLINEAR = 1e-6  # The share of its spread below which a column counts as explained by others.
 
 
@@ -83,17 +82,6 @@ def check_finite(values: Array, names: Sequence[Hashable], labels: Sequence[Hash
         raise DataError(
             f"{names[column]!r} is infinite in row {labels[row]}, as the log of 0 would be. "
             "Mend the value, or set it to NaN to leave the row out."
-        )
-
-
-def check_response(y: Array, classes: Sequence[Hashable] | None, name: Hashable) -> None:
-    """Refuse a response that is constant or has too many classes."""
-    if is_constant(y):
-        raise DataError(f"The response {name!r} is constant, so there is nothing to explain.")
-    if classes is not None and len(classes) > MOST_CLASSES:
-        raise LimitError(
-            f"The response {name!r} has {len(classes)} classes, and the limit is "
-            f"{MOST_CLASSES}. Merge the rare ones, or give it as numbers."
         )
 
 

@@ -83,6 +83,8 @@ class Factor:
         The value in all rows, if it has to be computed from all of them at once.
     levels : list or None
         The levels, if the value is not numeric.
+    ordered : bool
+        Whether they are those of an ordered Categorical, which is not inside ``C()``.
     """
 
     def __init__(
@@ -95,6 +97,7 @@ class Factor:
         self.whole: Value | None = None
         self.levels: list[Any] | None = None
         self.marked: Marked | None = None
+        self.ordered = False
 
     def learn_state(self, rows: Rows) -> None:
         """Let transforms such as center() learn from some rows."""
@@ -116,8 +119,9 @@ class Factor:
         if self.whole is None:
             self.learn_state(rows)
         value, self.levels = self.evaluate(rows), None
-        if value.ndim == 2 and response:
+        if value.shape[1:] == (1,) and response:
             value = as_series(value.to_numpy(), self.label)
+        self.ordered = not self.marked and getattr(value.dtypes, "ordered", False) is True
         if self.marked:
             self.levels = learn_levels(value, self.label, self.marked.levels)
         elif value.ndim == 1 and is_factor(value, self.label, response, self.lenient):

@@ -48,7 +48,7 @@ class Outside:
     def constants(self, formula: Formula) -> dict[str, Any]:
         """Return copies of the functions and other values that a rewritten formula still needs."""
         namespace = {}
-        for name in sorted(set().union(*map(free_names, [formula.response, *formula.factors]))):
+        for name in sorted(set().union(*map(free_names, [*formula.responses, *formula.factors]))):
             if name not in self.known or (name in formula.factors and callable(self.known[name])):
                 raise no_such("column", name, self.names)
             value = self.known[name]

@@ -2,10 +2,11 @@
 
 from collections import ChainMap
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from patsy import EvalEnvironment
 
@@ -15,6 +16,7 @@ from rdr.formula.columns import plain
 from rdr.formula.disguises import check_row_index
 from rdr.formula.factors import BUILT_INS
 from rdr.formula.outside import Outside
+from rdr.formula.study import Columns, study_columns
 from rdr.formula.syntax import STAND_IN, Formula, parse, stand_in
 from rdr.formula.tables import along, as_array, as_frame, as_series, is_table, pick
 
@@ -36,6 +38,8 @@ class Source:
         only the complete rows, values pair by position, and `disguises` are not looked for.
     is_subset : bool
         Whether ``subset=`` left rows out. It matters only to the checks of a new model.
+    study : dict
+        The weights, groups, strata and status that were given.
     """
 
     formula: Formula
@@ -45,27 +49,40 @@ class Source:
     text: str | None
     lenient: bool = True
     is_subset: bool = False
+    study: Columns = field(default_factory=dict)
+
+    def take(self, rows: Array) -> "Source":
+        """Return the source of some rows, which may repeat."""
+        columns = [column.iloc[rows] for column in self.columns]
+        study = {argument: column.iloc[rows] for argument, column in self.study.items()}
+        return replace(self, columns=columns, index=self.index[rows], study=study)
 
     def record(self) -> dict[str, Any]:
         """Return the source as plain values."""
         return {
             "text": self.text,
-            "response": self.formula.response,
+            "responses": self.formula.responses,
             "terms": self.formula.terms,
             "names": self.formula.columns,
             "columns": [column.array for column in self.columns],
             "index": self.index,
             "namespace": self.namespace,
             "lenient": self.lenient,
+            "study": {argument: (each.array, each.name) for argument, each in self.study.items()},
         }
 
     @classmethod
     def restore(cls, record: dict[str, Any]) -> "Source":
         """Return the source that `record` described."""
-        formula = Formula(record["response"], record["terms"], record["names"])
+        formula = Formula(record["responses"], record["terms"], record["names"])
         index, lenient = record["index"], record.get("lenient", True)
         columns = [pd.Series(values, index, values.dtype) for values in record["columns"]]
-        return cls(formula, columns, index, record["namespace"], record["text"], lenient)
+        study = {
+            argument: pd.Series(values, index, values.dtype, name)
+            for argument, (values, name) in record["study"].items()
+        }
+        namespace, text = record["namespace"], record["text"]
+        return cls(formula, columns, index, namespace, text, lenient, study=study)
 
 
 def caller_namespace(depth: int) -> Mapping[str, Any]:
@@ -75,32 +92,40 @@ def caller_namespace(depth: int) -> Mapping[str, Any]:
 
 
 def from_formula(
-    text: str, frame: pd.DataFrame, rows: Array | None, caller: Mapping[str, Any]
+    text: str,
+    frame: pd.DataFrame,
+    rows: Array | None,
+    caller: Mapping[str, Any],
+    study: Mapping[str, Any],
 ) -> Source:
     """Copy what a formula uses of some rows of a frame, and of the caller's variables."""
     known = ChainMap(dict(caller), BUILT_INS)
     names: list[Hashable] = list(dict.fromkeys(frame.columns))
-    formula, dotted = parse(text, names, known)
+    observed, reserved = study_columns(study, frame)
+    formula, dotted = parse(text, names, known, reserved)
     for name in dotted if len(formula.terms) > 1 else []:
         check_row_index(pick(frame, name))
     outside = Outside(names, frame.index, known)
     formula = formula.rewritten(outside.rewrite, outside.names)
     namespace = outside.constants(formula)
 
-    used = formula.places([formula.response, *formula.factors])
+    used = formula.places([*formula.responses, *formula.factors])
     labels = [formula.columns[place] for place in used]
     found = outside.columns
     columns = [found[name] if name in found else pick(frame, name) for name in labels]
     index = frame.index if rows is None else frame.index[rows]
     if rows is not None:
         columns = [column.iloc[rows] for column in columns]
+        observed = {argument: column.iloc[rows] for argument, column in observed.items()}
     renumbered = {str(place): stand_in(new) for new, place in enumerate(used)}
     formula = formula.rewritten(partial(STAND_IN.sub, lambda match: renumbered[match[1]]), labels)
     columns, is_subset = list(map(plain, columns)), len(index) < len(frame)
-    return Source(formula, columns, index.copy(deep=True), namespace, text, False, is_subset)
+    return Source(
+        formula, columns, index.copy(deep=True), namespace, text, False, is_subset, observed
+    )
 
 
-def from_matrix(endog: Any, exog: Any) -> Source:
+def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
     """Copy a response and a matrix of predictors, each with or without labels."""
     if is_table(exog):
         frame = as_frame(exog)
@@ -117,12 +142,30 @@ def from_matrix(endog: Any, exog: Any) -> Source:
         exog, pd.Series | pd.DataFrame
     ):
         frame = frame.set_axis(endog.index) if len(endog) == len(frame) else frame
-    response = along(endog, frame.index, "y")
-    columns = [response, *(pick(frame, name) for name in frame.columns)]
-    if response.name in frame.columns and response.equals(frame[response.name]):
-        raise DataError(f"The response {response.name!r} is among the predictors. Remove it.")
-    for column in columns[1:] if frame.shape[1] > 1 else []:
+    observed, reserved = study_columns(study, frame)
+    frame = frame.drop(columns=reserved) if reserved else frame
+    responses = [along(values, frame.index, name) for name, values in _responses(endog)]
+    predictors = [pick(frame, name) for name in frame.columns]
+    for response in responses:
+        if response.name in frame.columns and response.equals(frame[response.name]):
+            raise DataError(f"The response {response.name!r} is among the predictors. Remove it.")
+    for column in predictors if len(predictors) > 1 else []:
         check_row_index(column)
-    terms: list[tuple[str, ...]] = [(stand_in(place),) for place in range(1, len(columns))]
-    formula = Formula(stand_in(0), terms, [response.name, *frame.columns])
-    return Source(formula, list(map(plain, columns)), frame.index.copy(deep=True), {}, None, False)
+    names = [*(response.name for response in responses), *frame.columns]
+    codes = list(map(stand_in, range(len(names))))
+    formula = Formula(codes[: len(responses)], [(code,) for code in codes[len(responses) :]], names)
+    columns = list(map(plain, responses + predictors))
+    return Source(formula, columns, frame.index.copy(deep=True), {}, None, False, study=observed)
+
+
+def _responses(endog: Any) -> list[tuple[Hashable, Any]]:
+    """Return the values of each response, with the name that it gets if it has none."""
+    if np.ndim(endog) != 2 and not is_table(endog):
+        return [("y", endog)]
+    if not is_table(endog):
+        matrix = as_array(endog).T
+        return [(f"y{j + 1}" if len(matrix) > 1 else "y", y) for j, y in enumerate(matrix)]
+    frame = as_frame(endog)
+    labelled = isinstance(endog, pd.DataFrame)
+    columns = [pick(frame, name) for name in frame.columns]
+    return [(each.name, each if labelled else each.array) for each in columns]

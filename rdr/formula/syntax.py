@@ -38,7 +38,7 @@ def stand_in(place: int) -> str:
 class Formula:
     """A formula's parts, as code in which ``stand_in(i)`` refers to ``columns[i]``."""
 
-    response: str
+    responses: list[str]
     terms: list[Term]
     columns: list[Hashable]
 
@@ -59,7 +59,7 @@ class Formula:
     def rewritten(self, rewrite: Callable[[str], str], columns: list[Hashable]) -> "Formula":
         """Return the formula with all its code rewritten to refer to other columns."""
         terms = [tuple(map(rewrite, term)) for term in self.terms]
-        return Formula(rewrite(self.response), terms, columns)
+        return Formula(list(map(rewrite, self.responses)), terms, columns)
 
     def label(self, code: str) -> Hashable:
         """Return a column's own label, or else the spelling of the code."""
@@ -68,11 +68,11 @@ class Formula:
 
 
 def parse(
-    text: str, columns: list[Hashable], namespace: Mapping[str, Any]
+    text: str, columns: list[Hashable], namespace: Mapping[str, Any], reserved: list[Hashable]
 ) -> tuple[Formula, list[Hashable]]:
     """Read ``response ~ terms``, and list the columns that only a dot brought in.
 
-    An intercept is ignored, since a subspace has no origin.
+    An intercept is ignored, since a subspace has no origin. A dot skips the `reserved` columns.
     """
     if not isinstance(text, str):
         raise TypeError(f"formula must be a string such as 'y ~ x1 + x2', not {text!r}.")
@@ -81,7 +81,7 @@ def parse(
     left, *right = _split(code, "~")
     if not right or not left.strip():
         raise DataError(f"The formula {text!r} needs a response, as in 'y ~ x1 + x2'.")
-    formula = Formula("", [], columns)
+    formula = Formula([], [], columns)
     if re.search(r"\^\s*[-(]*[\d.]", re.sub(_STRING, "", code)):
         raise DataError(
             f"The formula {text!r} has ^, which is no power in Python. Write I(a**2) for a square, "
@@ -89,10 +89,14 @@ def parse(
         )
     try:
         responses = _terms(left)
-        if len(responses) != 1 or len(responses[0]) != 1:
-            raise DataError(f"The formula {text!r} needs one response. Put arithmetic in I().")
-        taken = formula.places(responses[0])
-        others = [stand_in(place) for place in range(len(columns)) if place not in taken]
+        if not responses or any(len(term) != 1 for term in responses):
+            raise DataError(
+                f"The formula {text!r} needs one response, or several joined by +. Put arithmetic "
+                "in I()."
+            )
+        taken = formula.places(code for (code,) in responses)
+        skipped = {*taken, *map(columns.index, reserved)}
+        others = [stand_in(place) for place in range(len(columns)) if place not in skipped]
         terms: dict[frozenset[str], Term] = {}
         for piece in _split("".join(right)[1:], "+-"):
             sign, body = (piece[0], piece[1:]) if piece[:1] in ("+", "-") else ("+", piece)
@@ -113,14 +117,15 @@ def parse(
         raise DataError(
             f"The formula {text!r} cannot be read: {reason}. Put an unusual name in `backticks`."
         ) from None
-    formula = Formula(responses[0][0], list(terms.values()), columns)
+    formula = Formula([code for (code,) in responses], list(terms.values()), columns)
     if not terms:
         raise DataError(f"The formula {text!r} has no predictors.")
-    if taken and set(taken) <= set(formula.places(formula.factors)):
-        raise DataError(
-            f"The response {formula.spell(formula.response)!r} is among the predictors. Remove it."
-        )
-    dotted = set(formula.places(formula.factors)) - set(formula.places([code]))
+    predictors = set(formula.places(formula.factors))
+    for response in formula.responses:
+        if (used := formula.places([response])) and set(used) <= predictors:
+            name = formula.spell(response)
+            raise DataError(f"The response {name!r} is among the predictors. Remove it.")
+    dotted = predictors - set(formula.places([code]))
     return formula, [columns[place] for place in sorted(dotted)]
 
 

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,17 @@ from rdr._parts import check_count
 from rdr.diagnostics.dimension import choose_dimension
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate, Estimator
-from rdr.exceptions import ConvergenceWarning
+from rdr.exceptions import ConvergenceWarning, DataError
 from rdr.formula import sources
 from rdr.formula.design import Design
 from rdr.formula.sources import Source
+from rdr.formula.study import ARGUMENTS, Study
 from rdr.formula.tables import along, as_frame, subset_positions
 from rdr.models.readonly import ReadOnly
 from rdr.models.results import DimensionReductionResults
 from rdr.models.results.reduction import Solution
+from rdr.sample.responses import Classes, Numeric, Ordered, Response
+from rdr.sample.stratified import Stratified
 from rdr.sample.whitening import Whitened
 
 THREADED_CELLS = 30_000  # Below this, handing work to threads costs more than it saves.
@@ -45,17 +48,25 @@ class DimensionReduction(Model, ReadOnly):
     title: ClassVar[str]
     per_row: ClassVar[tuple[str, ...]] = ()  # Arguments that may hold one value for each row.
     results_class: ClassVar[type[DimensionReductionResults]] = DimensionReductionResults
+    kinds: ClassVar[tuple[type[Response], ...]] = (Numeric, Ordered, Classes)  # That it can fit.
     estimator: Estimator
     settings: dict[str, Any]  # The constructor's keywords, as a saved result holds them.
     _penalized: bool | None = False  # As `Design` takes it.
 
-    def __init__(self, endog: Any, exog: Any, *, missing: str = "drop") -> None:
-        source = endog if isinstance(endog, Source) else sources.from_matrix(endog, exog)
+    def __init__(
+        self, endog: Any, exog: Any, *, missing: str = "drop", **study: Unpack[Study]
+    ) -> None:
+        for unknown in study.keys() - ARGUMENTS:
+            raise TypeError(f"{type(self).__name__} got an unexpected keyword {unknown!r}.")
+        source = endog if isinstance(endog, Source) else sources.from_matrix(endog, exog, study)
         with single_blas_thread():
             self.design = Design(source, missing, self._penalized)
         self.sample, self.settings, self.formula = self.design.sample, {}, source.text
+        self._check_kind(self.sample.response)
         y, x = self.sample.response.values, self.sample.x
-        super().__init__(pd.Series(y, self.design.index, copy=True), x, hasconst=False)
+        super().__init__(
+            pd.DataFrame(y, self.design.index, copy=True).squeeze(axis=1), x, hasconst=False
+        )
         self.endog = self.data.endog = y
         self.data.xnames, self.data.ynames = self.design.names, self.design.response
 
@@ -95,7 +106,8 @@ class DimensionReduction(Model, ReadOnly):
             ):
                 settings[name] = along(settings[name], frame.index, name).iloc[rows]
         caller = sources.caller_namespace(eval_env + 1)
-        return cls(sources.from_formula(formula, frame, rows, caller), None, **settings)
+        study = {name: settings.pop(name) for name in ARGUMENTS if name in settings}
+        return cls(sources.from_formula(formula, frame, rows, caller, study), None, **settings)
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -121,6 +133,15 @@ class DimensionReduction(Model, ReadOnly):
             "Directions alone do not give predictions, since the link is estimated too. Call "
             "model.fit().predict(exog), or model.fit().transform(exog) for the variates."
         )
+
+    def _check_kind(self, response: Response) -> None:
+        """Refuse a kind of response for which the method is not defined."""
+        if type(response) not in self.kinds:
+            raise DataError(
+                f"{type(self).__name__} has no form for {response.description}. Use RenyiDR or SIR."
+            )
+        if isinstance(response, Stratified):
+            self._check_kind(response.pooled)
 
     def _fit(
         self,

@@ -1,7 +1,7 @@
 """The inverse-regression models: WIRE, SIME, SIR, SAVE, pHd and directional regression."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from rdr.estimators.inverse.sir import SIREstimator
 from rdr.estimators.inverse.slicing import SlicedEstimator
 from rdr.estimators.inverse.wire import WEIGHTS, Weight, WIREEstimator
 from rdr.exceptions import DataError
+from rdr.formula.study import Study
 from rdr.formula.tables import along
 from rdr.models.base import DimensionReduction
 from rdr.models.results import DimensionReductionResults
@@ -62,8 +63,16 @@ class Sliced(InverseRegression):
     usual_slices: ClassVar[int] = 10
     estimator: SlicedEstimator
 
-    def __init__(self, endog: Any, exog: Any, *, slices: Any = None, missing: str = "drop") -> None:
-        super().__init__(endog, exog, missing=missing)
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        slices: Any = None,
+        missing: str = "drop",
+        **study: Unpack[Study],
+    ) -> None:
+        super().__init__(endog, exog, missing=missing, **study)
         count = int(np.clip(self.sample.nobs // SLICE_ROWS, 2, self.usual_slices))
         if np.ndim(slices):
             slices = along(slices, self.design.source.index, "slices")
@@ -143,9 +152,10 @@ class Resistant(Sliced):
         slices: Any = None,
         scatter: scatters.Scatter | str = "t",
         missing: str = "drop",
+        **study: Unpack[Study],
     ) -> None:
         self.scatter = resolve("scatter", scatter, scatters.Scatter, scatters.NAMES)
-        super().__init__(endog, exog, slices=slices, missing=missing)
+        super().__init__(endog, exog, slices=slices, missing=missing, **study)
         self.estimator = replace(self.estimator, scatter=self.scatter)
         self.settings["scatter"] = self.scatter
 
@@ -186,10 +196,11 @@ class WIRE(Resistant):
         slices: Any = None,
         scatter: scatters.Scatter | str = "t",
         missing: str = "drop",
+        **study: Unpack[Study],
     ) -> None:
         if not callable(weight):
             check_choice("weight", weight, WEIGHTS)
-        super().__init__(endog, exog, slices=slices, scatter=scatter, missing=missing)
+        super().__init__(endog, exog, slices=slices, scatter=scatter, missing=missing, **study)
         self.weight = self.settings["weight"] = weight
         self.estimator = WIREEstimator(self.estimator.nslices, self.scatter, weight)
 
@@ -214,9 +225,15 @@ class PHD(InverseRegression):
     title = "Principal Hessian Directions"
 
     def __init__(
-        self, endog: Any, exog: Any, *, residuals: bool = False, missing: str = "drop"
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        residuals: bool = False,
+        missing: str = "drop",
+        **study: Unpack[Study],
     ) -> None:
-        super().__init__(endog, exog, missing=missing)
+        super().__init__(endog, exog, missing=missing, **study)
         if len(self.design.classes or ()) > 2:
             raise DataError(
                 f"PHD needs a numeric response, and {self.design.response!r} is categorical. "

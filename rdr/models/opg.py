@@ -1,13 +1,14 @@
 """The outer product of gradients: a whole method in one file, on the estimator interface."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.local_gradients import gradient_spectrum
 from rdr.exceptions import LimitError
+from rdr.formula.study import Study
 from rdr.models.inverse import InverseRegression
 from rdr.sample.partitions import blocks
 from rdr.sample.whitening import Whitened
@@ -74,8 +75,10 @@ class OPG(InverseRegression):
 
     title = "Outer Product of Gradients"
 
-    def __init__(self, endog: Any, exog: Any, *, missing: str = "drop") -> None:
-        super().__init__(endog, exog, missing=missing)
+    def __init__(
+        self, endog: Any, exog: Any, *, missing: str = "drop", **study: Unpack[Study]
+    ) -> None:
+        super().__init__(endog, exog, missing=missing, **study)
         if (p := self.sample.x.shape[1]) > MOST_COLUMNS:
             raise LimitError(
                 f"OPG takes up to {MOST_COLUMNS} predictor columns, and there are {p:,}. "

@@ -5,6 +5,8 @@ from abc import ABCMeta
 from types import MappingProxyType
 from typing import Any
 
+from rdr.formula.study import ARGUMENTS
+
 
 class _FixedOnceBuilt(ABCMeta):
     """Marks the end of construction, which no one `__init__` in a chain of them can know."""
@@ -12,7 +14,7 @@ class _FixedOnceBuilt(ABCMeta):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         model = super().__call__(*args, **kwargs)
         model.settings = MappingProxyType(model.settings)
-        model._fixed = frozenset(vars(model)) | set(cls.__signature__.parameters)
+        model._fixed = frozenset(vars(model)) | {*cls.__signature__.parameters, *ARGUMENTS}
         return model
 
     @property

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from rdr.estimators.renyi.estimator import RenyiEstimator
 from rdr.estimators.renyi.kernel_ratio import KernelRatio
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio
 from rdr.exceptions import LimitError
+from rdr.formula.study import Study
 from rdr.formula.tables import along
 from rdr.models.alpha import AlphaDiagnostics
 from rdr.models.base import DimensionReduction
@@ -116,6 +117,7 @@ class RenyiDR(DimensionReduction):
         variant: str = "refined",
         block_size: int | None = None,
         missing: str = "drop",
+        **study: Unpack[Study],
     ) -> None:
         check_choice("variant", variant, VARIANTS)
         ratio_class, usual_scatter = VARIANTS[variant]
@@ -135,7 +137,7 @@ class RenyiDR(DimensionReduction):
             "scatter", scatter or usual_scatter, scatters.Scatter, scatters.NAMES
         )
         self.block_size = None if block_size is None else check_count("block_size", block_size, 20)
-        super().__init__(endog, exog, missing=missing)
+        super().__init__(endog, exog, missing=missing, **study)
 
         ratio = ratio_class(self.kernel, self.bandwidth, self.block_size)
         paired = ratio.rows_paired(self.sample.nobs)

@@ -23,7 +23,9 @@ def independent_units(white: Whitened) -> Array:
     ranks, clusters = white.order.ranks, white.sample.clusters
     if clusters is None:
         return ranks
-    mean_ranks = np.bincount(clusters, ranks) / np.bincount(clusters)
+    # Unlike the ranks' own means, those of their roots agree only for clusters of equal rows.
+    rows = white.order.rows
+    mean_ranks = np.bincount(clusters[rows], np.sqrt(ranks[rows] + np.pi)) / np.bincount(clusters)
     return np.unique(mean_ranks, return_inverse=True)[1][clusters]
 
 

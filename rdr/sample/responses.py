@@ -34,6 +34,7 @@ class Response(ABC):
     values: Array
     given_slices: Array | None = None
     graded: ClassVar[bool] = True
+    description: ClassVar[str]  # What a model that cannot take this kind says that it got.
 
     @cached_property
     def levels(self) -> Array:
@@ -45,11 +46,11 @@ class Response(ABC):
         slices = None if self.given_slices is None else self.given_slices[rows]
         return replace(self, values=self.values[rows], given_slices=slices)
 
-    def appended(self, value: float) -> Self:
+    def appended(self, value: float | Array) -> Self:
         """Return the response with one more row, in the slice of the nearest response."""
-        nearest = np.abs(self.values - value).argmin()
+        nearest = np.abs(self.values - value).reshape(len(self.values), -1).sum(axis=1).argmin()
         longer = self.take(np.append(np.arange(len(self.values)), nearest))
-        return replace(longer, values=np.append(self.values, value))
+        return replace(longer, values=np.concatenate([self.values, [value]]))
 
     def rank_edges(self, weights: Array) -> Array:
         """Return the points that cut (0, 1) into a piece for each level, as long as its mass."""
@@ -104,6 +105,8 @@ class Response(ABC):
 class Numeric(Response):
     """Numbers, which may be tied."""
 
+    description = "a numeric response"
+
     def features(self, weights: Array) -> Array:
         """Return cosines of the rank, damped so that the smoothest count most."""
         return np.cos(np.pi * np.outer(self.mid_ranks(weights), FREQUENCIES)) / np.sqrt(FREQUENCIES)
@@ -127,10 +130,20 @@ class Numeric(Response):
         return middles.astype(int)[self.levels]
 
 
+class Ordered(Numeric):
+    """Classes that have an order, as the codes 0, 1, ..."""
+
+    description = "an ordered response"
+
+    def _cut(self, weights: Array, count: int) -> Array:
+        return self.levels
+
+
 class Classes(Response):
     """Unordered classes, as the codes 0, 1, ..."""
 
     graded = False
+    description = "a categorical response"
 
     def features(self, weights: Array) -> Array:
         """Return an indicator of each class."""

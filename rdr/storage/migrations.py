@@ -11,14 +11,16 @@ from typing import Any
 Record = dict[str, Any]
 
 
-def _without_search_state(record: Record) -> Record:
-    """Version 1 also held the whitening and the search's state, which are now recomputed."""
+def _from_version_1(record: Record) -> Record:
+    """Version 1 had one response and no study design, and held the search's inner state."""
+    source = record.get("model", record)["source"]
+    source.update(responses=[source.pop("response")], study={})
     inner = "value", "scatter", "basis", "summits"
     return {name: value for name, value in record.items() if name not in inner}
 
 
 # STEPS[0] turns version 1 into version 2, and so on.
-STEPS: list[Callable[[Record], Record]] = [_without_search_state]
+STEPS: list[Callable[[Record], Record]] = [_from_version_1]
 
 
 def current() -> int:

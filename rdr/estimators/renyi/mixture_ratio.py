@@ -14,12 +14,13 @@ from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, R
 from rdr.estimators.renyi.transformation_model import TransformationModel
 from rdr.estimators.renyi.working_models import Margin, WorkingModel
 from rdr.optimize.objective import Evaluation
-from rdr.sample.responses import Classes, Numeric, Response
+from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.whitening import Whitened
 from rdr.subspace import orthonormal
 
 WORKING_MODELS: dict[type[Response], type[WorkingModel]] = {
     Numeric: TransformationModel,
+    Ordered: TransformationModel,
     Classes: MultinomialLogit,
 }
 

@@ -12,6 +12,14 @@ from rdr.models.results.reduction import Solution
 from rdr.models.results.rows import RowDiagnostics
 from rdr.report.tables import Summary, facts_table
 
+STUDY_LABELS = {
+    "freq_weights": "Frequencies",
+    "weights": "Weights",
+    "groups": "Clusters",
+    "strata": "Strata",
+    "status": "Status",
+}
+
 
 class DimensionReductionResults(RowDiagnostics, Predictions, Inference, DimensionDiagnostics):
     """What every model's `fit` returns. Tables carry the user's row and column labels.
@@ -50,6 +58,10 @@ class DimensionReductionResults(RowDiagnostics, Predictions, Inference, Dimensio
         right = {"No. Observations": self.nobs, "Dropped (missing)": design.ndropped}
         if design.classes is not None:
             right["No. Classes"] = len(design.classes)
+        for argument, column in design.source.study.items():
+            left[STUDY_LABELS[argument]] = str(column.name)
+        if design.group_labels is not None:
+            right["No. Clusters"] = len(design.group_labels)
         right |= {"Dimension": self.ndim} | self._facts()
         head = facts_table(f"{self.model.title} Results", left | self.model.describe(), right)
         return Summary([head, *self._tables(alpha)], self._notes())

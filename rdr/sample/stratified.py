@@ -1,0 +1,71 @@
+"""A response that is compared only within strata, for partial reduction."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from rdr._typing import Array
+from rdr.sample.responses import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Stratified(Response):
+    """Any response, with its own distribution in each stratum.
+
+    Attributes
+    ----------
+    pooled : Response
+        The response of all rows, without their strata.
+    strata : ndarray
+        The codes 0, 1, ... of the rows' strata.
+    """
+
+    pooled: Response = field(kw_only=True)
+    strata: Array = field(kw_only=True)
+    description = "strata"
+
+    @cached_property
+    def parts(self) -> list[tuple[Array, Response]]:
+        """Each stratum's rows, and their response."""
+        members = (np.flatnonzero(self.strata == code) for code in np.unique(self.strata))
+        return [(rows, self.pooled.take(rows)) for rows in members]
+
+    @cached_property
+    def levels(self) -> Array:
+        """Each row's place in the order of the strata, and of the responses within them."""
+        keys = self.strata * (self.pooled.levels.max() + 1) + self.pooled.levels
+        return np.unique(keys, return_inverse=True)[1]
+
+    def take(self, rows: Array) -> Self:
+        return replace(super().take(rows), pooled=self.pooled.take(rows), strata=self.strata[rows])
+
+    def rank_intervals(self, weights: Array) -> Array:
+        return self._joined([part.rank_intervals(weights[rows]).T for rows, part in self.parts]).T
+
+    def features(self, weights: Array) -> Array:
+        """Return each stratum's own features, centred there and 0 elsewhere."""
+        blocks = [part.features(weights[rows]) for rows, part in self.parts]
+        means = (
+            np.average(block, axis=0, weights=weights[rows])
+            for block, (rows, _) in zip(blocks, self.parts, strict=True)
+        )
+        return self._joined([block_diag(*map(np.subtract, blocks, means))])
+
+    def coordinates(self, weights: Array) -> Array:
+        return self._joined([part.coordinates(weights[rows]) for rows, part in self.parts])
+
+    def slices(self, weights: Array, count: int) -> Array:
+        """Return the codes of up to `count` slices in each stratum."""
+        labels = self._cut(weights, count) if self.given_slices is None else self.given_slices
+        crossed = np.unique(self.strata * (labels.max() + 1) + labels, return_inverse=True)[1]
+        return Response.slices(replace(self, given_slices=crossed), weights, count)
+
+    def _cut(self, weights: Array, count: int) -> Array:
+        return self._joined([part.slices(weights[rows], count) for rows, part in self.parts])
+
+    def _joined(self, values: list[Array]) -> Array:
+        """Put values that run through the strata in turn into the order of the rows."""
+        return np.concatenate(values)[np.argsort(np.argsort(self.strata, kind="stable"))]
