@@ -9,9 +9,12 @@ import numpy as np
 from scipy.special import chdtr, chdtri
 
 from rdr._moments import cross_products, moments, squared_distances, weighted_median
+from rdr._radial import RadialInfluence, RadialWeights
 from rdr._typing import Array
 
 __all__ = ["MCD", "Classical", "Robust", "Scatter", "StudentT"]
+
+T_SCALE_STEPS = 20  # Of a fixed-point iteration that gains about a digit in each.
 
 
 class Scatter(ABC):
@@ -39,6 +42,15 @@ class Scatter(ABC):
     def pull(self, squares: Array, p: int) -> Array:
         """Return the weight in the estimate of rows at these squared distances, to first order."""
         return robustness_weights(squares, p)
+
+    def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
+        """Return how rows at these squared distances move the estimate, for standard errors.
+
+        The default is that of a mean and covariance with the fixed weights of `pull`.
+        """
+        pull = self.pull(squares, p) if self.robust else np.ones(len(squares))
+        pull = pull / np.average(pull, weights=weights)
+        return RadialInfluence(pull, pull, -pull)
 
 
 @dataclass(frozen=True)
@@ -69,8 +81,7 @@ class Robust(Scatter):
     ) -> tuple[Array, Array]:
         p, squares = x.shape[1], squared_distances(x, location, scatter)
         floor = _floor(x, weights)
-        # In a small sample a row's distance grows as its weight falls, so it is given more room.
-        middle = _quantile(p, 0.5) / (1 + 2 * p / weights.sum())
+        middle = _middle(p, weights.sum())
         pull = np.full(len(x), -1.0)
         for _ in range(30):
             previous, pull = pull, _taper(squares * (middle / weighted_median(squares, weights)), p)
@@ -79,6 +90,10 @@ class Robust(Scatter):
             location, scatter = moments(x, weights * pull)
             squares = squared_distances(x, location, scatter + floor)
         return location, (scatter + floor) * _consistency(p)
+
+    def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
+        factor = _middle(p, weights.sum()) / weighted_median(squares, weights)
+        return RadialWeights(squares, weights, p, lambda s: _taper(s * factor, p)).of_moments()
 
 
 @dataclass(frozen=True)
@@ -102,6 +117,14 @@ class StudentT(Scatter):
 
     def pull(self, squares: Array, p: int) -> Array:
         return (p + 3) / (1 + squares)
+
+    def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
+        # Before the last rescaling, the distances are such that the weights average 1 / (p + 1).
+        factor = 1.0
+        for _ in range(T_SCALE_STEPS):
+            mean = np.average(1 / (1 + factor * squares), weights=weights)
+            factor *= p * mean / (1 - mean)
+        return RadialWeights(squares, weights, p, lambda s: 1 / (1 + factor * s)).of_median()
 
 
 @dataclass(frozen=True)
@@ -136,6 +159,10 @@ class MCD(Scatter):
         location, scatter = moments(x, weights * kept)
         return location, (scatter + floor) * 0.975 / chdtr(p + 2, cutoff)
 
+    def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
+        edge = weighted_median(squares, weights) * _quantile(p, 0.025) / _quantile(p, 0.5)
+        return RadialWeights(squares, weights, p, lambda s: 1.0 * (s <= edge)).of_moments()
+
 
 NAMES = {"classical": Classical, "robust": Robust, "t": StudentT, "mcd": MCD}
 
@@ -150,6 +177,14 @@ def _floor(x: Array, weights: Array) -> Array:
     """Return a trace of every row's scatter, since most rows may lie on a hyperplane."""
     pull = weights / (x.shape[1] + np.einsum("ij,ij->i", x, x))
     return cross_products(x, 0.0, pull) * (1e-6 / weights.sum())
+
+
+def _middle(p: int, count: float) -> float:
+    """Return the median that squared distances are rescaled to.
+
+    In a small sample a row's distance grows as its weight falls, so it is given more room.
+    """
+    return _quantile(p, 0.5) / (1 + 2 * p / count)
 
 
 def _taper(squares: Array, p: int) -> Array:

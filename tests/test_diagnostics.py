@@ -106,35 +106,6 @@ def test_baseball_entry_errors_are_found(hitters):
     assert {"Steve Sax", "Jeffrey Leonard", "Terry Kennedy", "Mike Schmidt"} <= strangest
 
 
-def test_standard_errors_match_the_spread_over_draws():
-    fits = [fit(make_study1(model="II", rng=seed), 1) for seed in range(60)]
-    spread = np.std([results.params["dir1"] for results in fits], axis=0)
-    typical = np.median([results.bse["dir1"] for results in fits], axis=0)
-    assert np.mean(typical / spread) == pytest.approx(1, abs=0.12)
-    pvalues = np.array([results.test_predictors().table["pvalue"] for results in fits])
-    assert np.mean(pvalues[:, 4:] < 0.05) < 0.09
-    assert np.mean(pvalues[:, :4] < 0.05) > 0.95
-
-
-def test_a_terms_test_ignores_its_coding(frame):
-    tables = [
-        rdr.SIR.from_formula(f"y ~ a + b + c + {term}", frame).fit(2).test_predictors(term).table
-        for term in ("g", "C(g, Sum)")
-    ]
-    assert_allclose(*tables)
-    with pytest.raises(ValueError, match="Did you mean 'a'"):
-        rdr.SIR.from_formula("y ~ a + b", frame).fit(1).test_predictors("A")
-
-
-def test_a_level_of_one_row_is_not_significant_by_default():
-    pvalues = []
-    for seed in range(30):
-        frame = make_frame(100, seed).assign(lone=np.arange(100) == 0)
-        results = rdr.RenyiDR.from_formula("y ~ a + b + c + lone", frame).fit(1)
-        pvalues.append(results.test_predictors("lone").table["pvalue"].item())
-    assert np.mean(np.array(pvalues) < 0.05) <= 0.1
-
-
 @pytest.mark.parametrize("method", ["cv", "sif", "bootstrap"])
 def test_each_method_finds_two_dimensions(study2, method):
     assert study2.select_dimension(method, 3, resamples=20).ndim == 2

@@ -191,7 +191,9 @@ def frame_table(frame: pd.DataFrame, title: str = "", corner: str | None = None)
     formats = {
         "pvalue": "{:.3f}".format,
         "P>|z|": "{:.3f}".format,
+        "P>|t|": "{:.3f}".format,
         "z": "{:.2f}".format,
+        "t": "{:.2f}".format,
         "statistic": "{:.2f}".format,
     }
     columns = [

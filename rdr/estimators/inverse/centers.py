@@ -1,11 +1,29 @@
 """What SIR, WIRE and SIME share: a matrix that is made of one center in each slice."""
 
 from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
 
 from rdr._typing import Array
 from rdr.estimators.inverse.slicing import SlicedEstimator, Slices
 from rdr.estimators.inverse.spectral import Candidate, MatrixInfluence
 from rdr.sample.whitening import Whitened
+from rdr.sample.whitening_influence import WhiteningInfluence
+
+NEAR = 0.1  # As a share of the median distance. A row nearer a center would swamp a derivative.
+MOST_BENDING_ROWS = 2000  # The `Bending` is averaged over these. It is a small part of a score.
+CHUNK_ROWS = 50  # Of those at a time, since each takes a column as long as the sample.
+
+
+class Bending(NamedTuple):
+    r"""The n x p vectors a and b of :math:`E_h[a\, b^\top V b]`.
+
+    That is how much more than :math:`V m_h` a slice's center moves when each z moves by V z.
+    """
+
+    a: Array
+    b: Array
 
 
 class CenterEstimator(SlicedEstimator):
@@ -27,12 +45,53 @@ class BetweenSlices(Candidate):
         """Return each row's influence on its own slice's center, were that slice the sample."""
 
     def influence(self) -> MatrixInfluence:
-        r"""Return :math:`(c + m_h / 2) m_h^\top - b\, z z^\top M / 2`, plus its transpose.
+        r"""Return :math:`(c + m_h / 2) m_h^\top`, plus its transpose.
 
-        For a row in slice h, c moves that center, :math:`m_h m_h^\top` comes from the slice's
-        proportion, and the last term from the row's weight b in the scatter.
+        For a row in slice h, c moves that center, and :math:`m_h m_h^\top` comes from the slice's
+        proportion.
         """
-        z, own = self.white.z, self.centers[self.slices.labels]
-        rescaling = z * self.white.scatter_weights[:, None] / -2
-        pairs = [(self.center_influence() + own / 2, own), (rescaling, z @ self.matrix)]
-        return MatrixInfluence(pairs)
+        own = self.centers[self.slices.labels]
+        return MatrixInfluence([(self.center_influence() + own / 2, own)])
+
+    def through_whitening(self, whitening: WhiteningInfluence, vectors: Array) -> Array:
+        r"""Return the change in ``matrix @ vectors`` when every z moves by :math:`-\mu - V z / 2`.
+
+        A center moves by :math:`-J_h \mu - V m_h / 2 - E_h[a\, b^\top V b] / 2`. For a mean, J is
+        I and the last term is absent. `Bending` has that term, and `shift_slopes` has J.
+        """
+        matrix, identity = self.matrix, np.eye(len(self.matrix))
+        change = whitening.between(identity, matrix @ vectors) + whitening.between(matrix, vectors)
+        if (bending := self.bending()) is not None:
+            step = -(-self.white.nobs // MOST_BENDING_ROWS)
+            rows = self.white.order.rows[step // 2 :: step]
+            effects = self.effects(bending.a[rows], vectors, rows) * step
+            for chunk in np.array_split(np.arange(len(rows)), -(-len(rows) // CHUNK_ROWS)):
+                change += np.tensordot(whitening.along(bending.b[rows[chunk]]), effects[chunk], 1)
+        return -change / 2 - np.tensordot(whitening.shift, self.shift_slopes(vectors), 1)
+
+    def bending(self) -> Bending | None:
+        """Return what keeps the centers from following a linear map of z, if anything does."""
+        return None
+
+    def shift_slopes(self, vectors: Array) -> Array:
+        """Return the p x p x k derivatives of ``matrix @ vectors`` in a shift of every z."""
+        return self.shift_effects(self.slices.proportions @ self.centers, vectors)
+
+    @staticmethod
+    def shift_effects(mean: Array, vectors: Array) -> Array:
+        r"""Return the derivatives of :math:`(\mu m^\top + m \mu^\top) v` in :math:`\mu`."""
+        return (
+            np.multiply.outer(np.eye(len(mean)), mean @ vectors) + mean[:, None] * vectors[:, None]
+        )
+
+    def effects(self, moves: Array, vectors: Array, rows: Array) -> Array:
+        r"""Return the change in ``matrix @ vectors`` when a row adds c to its slice's mean.
+
+        It is :math:`(c\, m_h^\top + m_h c^\top) v`, times the row's share of the weight.
+        """
+        own, weights = self.centers[self.slices.labels[rows]], self.white.weights
+        moves = moves * (weights[rows] / weights.sum())[:, None]
+        return (
+            moves[:, :, None] * (own @ vectors)[:, None]
+            + own[:, :, None] * (moves @ vectors)[:, None]
+        )

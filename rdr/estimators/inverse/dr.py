@@ -34,7 +34,8 @@ class Directional(Candidate):
         z, between = self.white.z, self.first.matrix
         yield from self.second.pairs()
         half_traces = np.zeros((len(z), 1))
-        for a, b in self.first.influence().pairs:
+        through_whitening = z / -2, z @ between
+        for a, b in [*self.first.influence().pairs, through_whitening]:
             yield a @ between, b
             yield a, b @ between + between.trace() * b
             half_traces += (a * b).sum(axis=1, keepdims=True)

@@ -1,10 +1,12 @@
 """Sliced inverse median estimation, and the spatial median."""
 
+from functools import cached_property
+
 import numpy as np
 
 from rdr._moments import row_lengths
 from rdr._typing import Array
-from rdr.estimators.inverse.centers import BetweenSlices, CenterEstimator
+from rdr.estimators.inverse.centers import NEAR, Bending, BetweenSlices, CenterEstimator
 from rdr.estimators.inverse.slicing import Slices
 from rdr.sample.whitening import Whitened
 
@@ -12,7 +14,6 @@ COINCIDENT = 1e-12  # Whitened points this close are one point.
 LEAST_STEP = 1e-10  # Far below what leaving out one row of a million does to a median.
 MOST_STEPS = 1000  # The iteration is linear, and takes some tens of steps.
 NEAREST_EVERY = 5  # Steps between tests of the nearest row, each of which costs one more.
-NEAR = 0.1  # As a share of the median distance. A nearer row would swamp the curvature.
 
 
 class SliceMedians(BetweenSlices):
@@ -27,6 +28,19 @@ class SliceMedians(BetweenSlices):
 
         A row lies at the distance r from its slice's median, along the unit vector s.
         """
+        return self._influence_and_signs[0]
+
+    def bending(self) -> Bending:
+        r"""Return :math:`a = -B_h^{-1} s` and b = s.
+
+        The median solves :math:`E_h s = 0`. When z and the median both move by V times themselves,
+        s moves by :math:`V s - s\, s^\top V s`, and the first term averages 0.
+        """
+        influence, signs = self._influence_and_signs
+        return Bending(-influence, signs)
+
+    @cached_property
+    def _influence_and_signs(self) -> tuple[Array, Array]:
         slices, p = self.slices, self.white.z.shape[1]
         offsets = self.white.z - self.centers[slices.labels]
         lengths = row_lengths(offsets)[:, None]
@@ -34,7 +48,7 @@ class SliceMedians(BetweenSlices):
         signs = offsets / lengths
         curvature = slices.means(1 / lengths)[:, :, None] * np.eye(p)
         curvature -= slices.second_moments(signs / np.sqrt(lengths)) * (p > 1)
-        return slices.apply(np.linalg.pinv(curvature, hermitian=True), signs)
+        return slices.apply(np.linalg.pinv(curvature, hermitian=True), signs), signs
 
 
 class SIMEEstimator(CenterEstimator):

@@ -12,6 +12,7 @@ from scipy.special import chdtrc
 from rdr._typing import Array
 from rdr.estimators.base import DimensionTest, Estimate, Estimator, Sensitivity
 from rdr.sample.whitening import Whitened
+from rdr.sample.whitening_influence import WhiteningInfluence
 
 Pair = tuple[Array, Array]
 
@@ -24,7 +25,7 @@ class MatrixInfluence:
 
     For row i it is the sum of ``outer(a[i], b[i]) + outer(b[i], a[i])`` over `pairs`, plus
     ``by_slice[labels[i]]``. Either of a pair may be one vector for all rows. It includes what
-    the row does to the whitening.
+    the row does to the whitening, unless `Candidate.through_whitening` gives that.
     """
 
     pairs: Iterable[Pair]
@@ -56,6 +57,10 @@ class Candidate(ABC):
     def influence(self) -> MatrixInfluence:
         """Return the matrix's influence function at each row."""
 
+    def through_whitening(self, whitening: WhiteningInfluence, vectors: Array) -> Array | None:
+        """Return the rows' n x p x k influence on ``matrix @ vectors`` through the whitening."""
+        return None
+
     def test(self, ndim: int) -> DimensionTest:
         """Return n times the sum of the eigenvalues after the first `ndim`."""
         return DimensionTest(self.white.weights.sum() * np.abs(self.spectrum[0][ndim:]).sum())
@@ -82,7 +87,7 @@ class SpectralEstimator(Estimator):
 
         A change :math:`\dot M` turns eigenvector l toward eigenvector m by
         :math:`v_m^\top \dot M v_l / (\lambda_l - \lambda_m)`. Row i also changes the whitened
-        coordinates themselves, by :math:`-b_i z_i z_i^\top / 2` for its weight b in the scatter.
+        coordinates themselves, by :math:`-V_i / 2` for its influence V on the scatter.
         """
         white, k = estimate.white, estimate.ndim
         candidate = self.candidate(white)
@@ -97,9 +102,12 @@ class SpectralEstimator(Estimator):
             turns += across(a, b) + across(b, a)
         if influence.by_slice is not None:
             turns += (outside.T @ influence.by_slice @ inside)[influence.labels]
+        whitening = WhiteningInfluence.of(white, self.scatter)
+        if (further := candidate.through_whitening(whitening, inside)) is not None:
+            turns += outside.T @ further
         gaps = values[:k] - values[k:, None]
         turns /= np.copysign(np.maximum(np.abs(gaps), LEAST_GAP), gaps)
-        turns -= across(white.z * white.scatter_weights[:, None], white.z) / 2
+        turns -= whitening.between(outside, inside) / 2
         shares = white.weights / white.weights.sum()
         turns -= np.tensordot(shares, turns, 1)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rdr._moments import row_lengths
 from rdr._typing import Array
-from rdr.estimators.inverse.centers import BetweenSlices, CenterEstimator
+from rdr.estimators.inverse.centers import NEAR, Bending, BetweenSlices, CenterEstimator
 from rdr.estimators.inverse.slicing import Slices
 from rdr.sample.whitening import Whitened
 
@@ -19,6 +19,7 @@ WEIGHTS: dict[str, Weight] = {
     "canonical": lambda r: 1 / (1 + r**2),
 }
 LEAST_RADIUS = 1e-12  # So that 1 / r is finite for a row at the centre.
+LOG_STEP = 1e-4  # Of the difference that gives the slope of a weight, which may be the user's.
 
 
 class WeightedMeans(BetweenSlices):
@@ -29,12 +30,35 @@ class WeightedMeans(BetweenSlices):
         kappa = np.broadcast_to(np.asarray(weight(radii), float), radii.shape)
         if not np.isfinite(kappa).all() or kappa.min() < 0 or not kappa.any():
             raise ValueError("weight must return finite values, none negative and not all zero.")
+        self.weight, self.radii = weight, radii
         self.weighted = white.z * kappa[:, None]
         super().__init__(white, slices, slices.means(self.weighted))
 
     def center_influence(self) -> Array:
         r"""Return :math:`\kappa(\|z\|) z - m_h`."""
         return self.weighted - self.centers[self.slices.labels]
+
+    def bending(self) -> Bending:
+        r"""Return :math:`a = z \kappa'(r) / r` and b = z, for :math:`r = \|z\|`.
+
+        They come from :math:`d(\kappa z) = \kappa\, dz + a\, z^\top dz`.
+        """
+        radii, z = self._floored_radii, self.white.z
+        rise = self.weight(radii * np.exp(LOG_STEP)) - self.weight(radii / np.exp(LOG_STEP))
+        slopes = rise / (2 * LOG_STEP * radii**2)
+        return Bending(z * slopes[:, None], z)
+
+    def shift_slopes(self, vectors: Array) -> Array:
+        r"""Return the derivatives for :math:`J_h = E_h[\kappa I + a z^\top]`."""
+        a, z = self.bending()
+        weights, kappa = self.white.weights, self.weight(self._floored_radii)
+        mean = (weights * kappa) @ self.centers[self.slices.labels] / weights.sum()
+        bent = np.tensordot(z.T, self.effects(a, vectors, np.arange(len(z))), 1)
+        return self.shift_effects(mean, vectors) + bent
+
+    @property
+    def _floored_radii(self) -> Array:
+        return np.maximum(self.radii, NEAR * np.median(self.radii))
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,19 @@
 """Standard errors, intervals and tests of the predictors."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
+from rdr._parallel import single_blas_thread
 from rdr._parts import check_level
-from rdr.diagnostics.inference import Jackknife
+from rdr._typing import Array
+from rdr.diagnostics.inference import loadings
+from rdr.diagnostics.inference.jackknife import Jackknife, is_long, subsampled_jackknife
 from rdr.formula.tables import no_such
-from rdr.models.outcomes import TestResults
-from rdr.models.results.reduction import Reduction
+from rdr.models.results.hypotheses import Hypotheses
 from rdr.report import fit_plots
 from rdr.report.tables import Table, frame_table
 
@@ -20,64 +22,158 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Inference(Reduction):
-    """The part of the results that says how sure the directions are."""
+class Inference(Hypotheses):
+    """The part of the results that says how sure the loadings are."""
 
     @property
     def bse(self) -> pd.DataFrame:
-        """The jackknife standard errors of `params`, from each row's Newton step."""
-        return self._by_predictor(self._jackknife.standard_errors) if self.ndim else self.params
+        """The standard errors of `params`.
+
+        They are the one-step jackknife's. Where that would make a loading more significant than
+        `test_predictors` finds its term, and there is cause to doubt it, the error is widened.
+        """
+        return self._by_predictor(self._errors) if self.ndim else self.params
+
+    @property
+    def tvalues(self) -> pd.DataFrame:
+        """`params` over `bse`."""
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> pd.DataFrame:
+        """The two-sided p-values of `tvalues`: normal, or Student's if there are clusters."""
+        return loadings.two_sided(self.tvalues, self._df)
+
+    def cov_params(self) -> pd.DataFrame:
+        """Return the covariance of the loadings.
+
+        Returns
+        -------
+        DataFrame
+            Its rows and columns are labelled by direction and predictor, as `conf_int` is. The
+            roots of its diagonal are `bse`.
+        """
+        self._need_directions("loading to vary")
+        errors, index = self._errors.T.ravel(), self._loading_labels
+        correlations = self._jackknife.correlations(np.arange(len(self.params)))
+        return pd.DataFrame(correlations * np.outer(errors, errors), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return normal intervals of level ``1 - alpha``, by direction and predictor."""
-        check_level("alpha", alpha)
-        params, margins = self.params, self.bse * ndtri(1 - alpha / 2)
-        ends = {"lower": params - margins, "upper": params + margins}
-        index = pd.MultiIndex.from_product([params.columns, params.index])
-        return pd.DataFrame({end: table.to_numpy().T.ravel() for end, table in ends.items()}, index)
-
-    def test_predictors(self, terms: Any = None) -> TestResults:
-        """Test that each term, with all its columns, plays no part in the subspace.
+        """Return intervals for the loadings.
 
         Parameters
         ----------
-        terms : label or list of labels, optional
-            The terms to test, as the summary names them. By default, all.
+        alpha : float
+            The intervals have level ``1 - alpha``.
+
+        Returns
+        -------
+        DataFrame
+            The ``lower`` and ``upper`` ends, by direction and predictor.
         """
-        self._need_directions("subspace for a predictor to play a part in")
-        known = self.design.terms
-        names = list(known) if terms is None else [terms] if np.ndim(terms) == 0 else list(terms)
-        for name in names:
-            if name not in known:
-                raise no_such("term", name, known)
-        index = pd.Index(names, name="term", tupleize_cols=False)
-        tests = [self._jackknife.wald(known[name]) for name in names]
-        note = f"Jackknife Wald tests that a term plays no part, given dimension {self.ndim}."
-        return TestResults(
-            pd.DataFrame(tests, index, ["statistic", "df", "pvalue"]), "Tests of Predictors", note
-        )
+        params, margins = self.params, self._margins(alpha)
+        ends = {"lower": params - margins, "upper": params + margins}
+        columns = {end: table.to_numpy().T.ravel() for end, table in ends.items()}
+        return pd.DataFrame(columns, self._loading_labels)
+
+    def conf_int_ratio(
+        self, numerator: Hashable, denominator: Hashable, alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """Return the ratio of two predictors' loadings, with Fieller's interval.
+
+        It is the change in the `denominator` that is worth one unit of the `numerator`, and does
+        not depend on how a direction is scaled.
+
+        Parameters
+        ----------
+        numerator, denominator : label
+            Two rows of `params`.
+        alpha : float
+            The interval has level ``1 - alpha``.
+
+        Returns
+        -------
+        DataFrame
+            The ``ratio`` and its ``lower`` and ``upper`` ends, by direction. The ends are infinite
+            if the denominator's loading is not significant.
+        """
+        check_level("alpha", alpha)
+        self._need_directions("loading to compare")
+        names = list(self.design.names)
+        for name in (numerator, denominator):
+            if name not in names:
+                raise no_such("predictor", name, names)
+        pair = np.array([names.index(numerator), names.index(denominator)])
+        params, errors = self.solution.params[pair], self._errors[pair]
+        correlations = self._jackknife.correlations(pair).diagonal(1)[::2]
+        critical = float(loadings.critical_value(alpha, self._df))
+        lower, upper = np.array(loadings.fieller(params / errors, correlations, critical))
+        unit = errors[0] / errors[1]
+        columns = {"ratio": params[0] / params[1], "lower": lower * unit, "upper": upper * unit}
+        return pd.DataFrame(columns, self.params.columns)
 
     def plot_loadings(self, ax: "Axes | None" = None) -> "Figure":
-        """Plot `standardized_params`, with 95% intervals."""
+        """Plot `standardized_params`, with 95% intervals.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        Figure
+        """
         self._need_directions("direction to plot")
-        margins = self.bse.mul(ndtri(0.975) * self.estimate.white.whitening.spreads, axis=0)
+        margins = self._margins(0.05).mul(self.estimate.white.whitening.spreads, axis=0)
         return fit_plots.loadings(ax, self.standardized_params, margins)
 
     @cached_property
     def _jackknife(self) -> Jackknife:
-        return Jackknife(self._sensitivity)
+        estimate = self.estimate
+        with single_blas_thread():
+            if is_long(estimate):
+                jackknife = subsampled_jackknife(self.estimator, estimate)
+            else:
+                jackknife = Jackknife.of(self._sensitivity, self.estimator.scatter)
+        # A saved result may report the estimate's subspace in another basis.
+        reported = estimate.white.whitening.to_whitened(self.solution.params)
+        return jackknife.combined(estimate.basis.T @ reported)
+
+    @cached_property
+    def _errors(self) -> Array:
+        """The jackknife's errors, widened as `loadings` explains."""
+        errors, pvalues = self._jackknife.standard_errors, np.zeros(len(self.design.names))
+        sound = self._term_tests.strong.all() and not self._term_tests.rows.copied
+        for name, columns in self.design.terms.items():
+            test = self._test_term(name)
+            pvalues[columns] = 0 if sound and test.ordinary else test.pvalue
+        return np.maximum(errors, loadings.least_errors(self.solution.params, pvalues, self._df))
+
+    @property
+    def _df(self) -> float:
+        """The degrees of freedom of `tvalues`."""
+        clusters = self.design.sample.clusters
+        return loadings.LARGE_DF if clusters is None else float(clusters.max())
+
+    @property
+    def _loading_labels(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_product([self.params.columns, self.params.index])
+
+    def _margins(self, alpha: float) -> pd.DataFrame:
+        check_level("alpha", alpha)
+        return self.bse * loadings.critical_value(alpha, self._df)
 
     def _tables(self, alpha: float) -> list[Table]:
         design, intervals, tables = self.design, self.conf_int(alpha), super()._tables(alpha)
-        params, errors, ends = self.params, self.bse, [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
-        for i, name in enumerate(params):
-            coef, error = params[name].to_numpy(), errors[name].to_numpy()
-            z = coef / np.maximum(error, 1e-308)
-            rows = np.c_[coef, error, z, 2 * ndtr(-np.abs(z)), intervals.loc[name]]
-            frame = pd.DataFrame(rows, params.index, ["coef", "std err", "z", "P>|z|", *ends])
+        law = "z" if design.sample.clusters is None else "t"
+        header = ["coef", "std err", law, f"P>|{law}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+        parts: list[Any] = [self.params, self.bse, self.tvalues, self.pvalues]
+        for i, name in enumerate(self.params):
+            rows = np.column_stack([part[name] for part in parts] + [intervals.loc[name]])
+            frame = pd.DataFrame(rows, self.params.index, header)
             tables.append(frame_table(frame, corner=f"Direction {i + 1}"))
-        # With one direction and one column to a term, the terms' tests would repeat the z tests.
-        if self.ndim > 1 or (self.ndim and len(design.terms) < len(design.names)):
+        if self.ndim:
             tables.append(frame_table(self.test_predictors().table, corner="Term plays no part"))
         return tables
 
@@ -85,7 +181,9 @@ class Inference(Reduction):
         notes = super()._notes()
         if self.ndim:
             notes.append(
-                "Standard errors are by the one-step jackknife, and take the dimension as known."
+                "Each term has a score test, made without it, that holds whatever the dimension. "
+                "Standard errors are by the one-step jackknife, widened where that test casts "
+                "doubt on a loading."
             )
         if self.ndim > 1:
             notes.append(

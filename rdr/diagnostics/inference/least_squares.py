@@ -1,0 +1,91 @@
+"""Least squares by orthonormal bases. Weighted rows arrive multiplied by their weights' roots."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rdr._typing import Array
+
+DEPENDENT = 1e-10  # Less than this share of a column's sum of squares is left only by rounding.
+TINY = 1e-100  # Stands for a sum of squares of 0 in a divisor.
+
+
+def squares(values: Array, axis: int = 0) -> Array:
+    """Return the sums of squares of a matrix's columns or, with ``axis=1``, of its rows."""
+    return np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", values, values)
+
+
+def cluster_sums(values: Array, clusters: Array | None) -> Array:
+    """Return the sums of a matrix's rows within clusters. Without clusters, each row is one."""
+    if clusters is None:
+        return values
+    rows = np.arange(len(clusters))
+    return csr_array((np.ones(len(rows)), (clusters, rows))) @ values
+
+
+def orthonormal_basis(columns: Array, sizes: Array | None = None) -> Array:
+    """Return an orthonormal basis of the columns' span, which may have fewer columns.
+
+    Residuals come with `sizes`, their sums of squares before the regression, so that rounding
+    error is not taken for a direction.
+    """
+    gram = columns.T @ columns
+    scales = np.sqrt((gram.diagonal() if sizes is None else sizes) + TINY)
+    values, vectors = np.linalg.eigh(gram / np.outer(scales, scales))
+    kept = values > DEPENDENT
+    return columns @ (vectors[:, kept] / np.sqrt(values[kept]) / scales[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """The regressors of a model: those of `shared`, less the directions `removed`, plus `added`.
+
+    All three are orthonormal. Every term's null model shares the first, so none needs a copy of it.
+    """
+
+    shared: Array
+    removed: Array
+    added: Array
+
+    @classmethod
+    def of(cls, columns: Array) -> "Span":
+        """Return the span of some columns."""
+        return cls(orthonormal_basis(columns), columns[:, :0], columns[:, :0])
+
+    @property
+    def rank(self) -> int:
+        """The number of regressors."""
+        return int(self.shared.shape[1] - self.removed.shape[1] + self.added.shape[1])
+
+    @property
+    def df_resid(self) -> int:
+        """The number of rows less the number of regressors."""
+        return len(self.shared) - self.rank
+
+    @property
+    def parts(self) -> list[tuple[int, Array]]:
+        """The sign and basis of each part of the hat matrix, which is the sum of ``sign B B'``."""
+        parts = (1, self.shared), (-1, self.removed), (1, self.added)
+        return [(sign, basis) for sign, basis in parts if basis.size]
+
+    @cached_property
+    def leverage(self) -> Array:
+        """The diagonal of the hat matrix."""
+        return np.sum([sign * squares(basis, axis=1) for sign, basis in self.parts], axis=0)
+
+    def residuals(self, values: Array) -> Array:
+        """Return the residuals of each column of `values`."""
+        left = values
+        for sign, basis in self.parts:
+            left = left - basis @ (sign * (basis.T @ values))
+        return left
+
+    def residual_basis(self, values: Array) -> Array:
+        """Return an orthonormal basis of the residuals."""
+        return orthonormal_basis(self.residuals(values), squares(values))
+
+    def extended(self, regressors: Array) -> "Span":
+        """Return the span with more regressors."""
+        return replace(self, added=np.hstack([self.added, self.residual_basis(regressors)]))

@@ -1,0 +1,197 @@
+r"""Projection pursuit regression: a sum of splines, each of one linear combination of the columns.
+
+It is the nonlinear part of a test's null model (Friedman and Stuetzle, 1981). Each ridge function
+is a quadratic spline in :math:`u = x^\top a`, with the features :math:`u^2` and
+:math:`(u - t)|u - t|` for each knot t. Its linear part is among the regressors already.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.diagnostics.inference.least_squares import (
+    DEPENDENT,
+    TINY,
+    Span,
+    cluster_sums,
+    orthonormal_basis,
+    squares,
+)
+from rdr.diagnostics.inference.rows import Rows
+
+STEPS = 3  # Of Gauss and Newton for a direction. More did not change the tests' levels.
+STEP_LENGTHS = np.array([1.0, 0.4])  # Both are tried, since a full step may overshoot.
+DAMPING = 1e-3  # Levenberg's, as a share of the mean curvature.
+WORTH_REFINING = 2.0  # Standard deviations above chance at which a start's direction is refined.
+WORTH_KEEPING = 2.5  # The same for keeping a ridge. One kept by chance costs only a few df.
+DIRECTION_COST = 1.5  # What chance adds to the chi-squared for each free entry of a direction.
+ROWS_PER_FEATURE = 3  # Ridges stop at a third of the residual df, to leave the test its power.
+MOST_CURVED = 10  # Of the targets, how many suggest starts. Each costs a matrix.
+
+
+def knots_of(indices: Array) -> Array:
+    """Return about n^(1/4) knots for each row of `indices`, at quantiles that crowd the tails."""
+    n = indices.shape[-1]
+    count = int(n**0.25) + 1
+    places = (1 - np.cos(np.pi * np.arange(1, count + 1) / (count + 1))) / 2 * (n - 1)
+    ordered = np.sort(indices)
+    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+    return (ordered[..., below] + ordered[..., above]) / 2
+
+
+def spline(indices: Array, knots: Array) -> Array:
+    """Return the features of an index of n values as rows, or a stack of them for several."""
+    origin = np.zeros((*knots.shape[:-1], 1))
+    features = indices[..., None, :] - np.concatenate([origin, knots], axis=-1)[..., None]
+    features[..., 0, :] **= 2
+    features[..., 1:, :] *= np.abs(features[..., 1:, :])
+    return features
+
+
+def spline_slopes(index: Array, knots: Array) -> Array:
+    """Return the derivatives of `spline`, which are 2 u and 2 |u - t|."""
+    return 2 * np.vstack([index, np.abs(index - knots[:, None])])
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """A spline in ``x @ direction``, with the `coefficients` of the first target, if it has one."""
+
+    direction: Array
+    knots: Array
+    coefficients: Array | None = None
+
+    @classmethod
+    def along(cls, x: Array, direction: Array) -> "Ridge":
+        """Return the spline of a given direction."""
+        return cls(direction, knots_of(x @ direction))
+
+    def features(self, x: Array) -> Array:
+        """Return the regressors, as columns."""
+        return spline(x @ self.direction, self.knots).T
+
+    def slope(self, x: Array) -> Array:
+        """Return the derivative of the fitted spline at each row."""
+        return self.coefficients @ spline_slopes(x @ self.direction, self.knots)
+
+
+class Trial(NamedTuple):
+    """A ridge's fit to the current residuals. `gain` is its score statistic, a chi-squared."""
+
+    direction: Array
+    knots: Array
+    features: Array
+    coefficients: Array
+    gain: float
+
+
+class Pursuit:
+    """Finds ridge functions one at a time, each for the residuals that all before it left.
+
+    Parameters
+    ----------
+    axes : ndarray
+        p x m. Directions are combinations of these, and each is also tried on its own.
+    spare : int
+        The residual degrees of freedom of the linear model.
+    """
+
+    def __init__(self, rows: Rows, axes: Array, spare: int) -> None:
+        x, root_weights, self.clusters = rows.x, rows.root_weights, rows.clusters
+        self.root_weights, self.spare = root_weights, spare // ROWS_PER_FEATURE
+        weights, columns = root_weights[:, 0] ** 2, x @ axes
+        centred = columns - weights @ columns / weights.sum()
+        sizes = np.sqrt(weights @ centred**2 + TINY)
+        scaled = centred * root_weights / sizes
+        values, vectors = np.linalg.eigh(scaled.T @ scaled)
+        kept = values > DEPENDENT
+        root = vectors[:, kept] / np.sqrt(values[kept])
+        # Directions are held as unit vectors in whitened coordinates, which makes steps comparable.
+        to_whitened = root / sizes[:, None] * np.sqrt(weights.sum())
+        self.to_x, self.indices = axes @ to_whitened, columns @ to_whitened
+        self.z = centred @ to_whitened
+        self.axes = (vectors[:, kept] * np.sqrt(values[kept]))[sizes**2 > 2 * TINY]
+        self.span = Span.of(np.hstack([root_weights, self.z * root_weights]))
+
+    def explain(self, targets: Array, most: int) -> list[Ridge]:
+        """Add up to `most` ridges for the columns of `targets`, while they beat chance."""
+        ridges: list[Ridge] = []
+        while len(ridges) < most and self.z.size:
+            residuals = self.span.residual_basis(targets)
+            best = self._best(targets, residuals) if residuals.size else None
+            if best is None or len(best.features) > self.spare:
+                break
+            self.spare -= len(best.features)
+            features = spline(self.indices @ best.direction, best.knots).T
+            self.span = self.span.extended(features * self.root_weights)
+            ridges.append(Ridge(self.to_x @ best.direction, best.knots, best.coefficients[:, 0]))
+        return ridges
+
+    def _best(self, targets: Array, residuals: Array) -> Trial | None:
+        """Return the better of the best axis and the best free direction, if it beats chance."""
+        on_axis = self._try(self.axes, residuals)
+        free = self._try(self._starts(targets, residuals), residuals)
+        free = max(free, on_axis, key=lambda trial: trial.gain)
+        df = free.coefficients.size
+        if free.gain > df + WORTH_REFINING * np.sqrt(2 * df):
+            free = self._refined(free, residuals)
+        free = free._replace(gain=free.gain - DIRECTION_COST * len(free.direction))
+        best = max(on_axis, free, key=lambda trial: trial.gain)
+        return best if best.gain > df + WORTH_KEEPING * np.sqrt(2 * df) else None
+
+    def _starts(self, targets: Array, residuals: Array) -> Array:
+        """Return directions of the targets' linear trend, and principal Hessian directions."""
+        trends = np.linalg.svd((self.z * self.root_weights).T @ targets, full_matrices=False)[0]
+        bounded = self.z / np.sqrt(1 + squares(self.z, axis=1) / self.z.shape[1])[:, None]
+        weighted = (residuals[:, :MOST_CURVED] * self.root_weights).T
+        hessians = (bounded.T * weighted[:, None]) @ bounded
+        curved = np.linalg.eigh((hessians @ hessians).sum(axis=0))[1]
+        return np.vstack([trends.T[:2], curved.T[-2:]])
+
+    def _try(self, directions: Array, residuals: Array) -> Trial:
+        """Return the best of some directions, which are rows, for orthonormal residuals."""
+        directions = directions / np.sqrt(squares(directions, axis=1))[:, None]
+        indices = directions @ self.indices.T
+        knots = knots_of(indices)
+        features = spline(indices, knots) * self.root_weights.T
+        columns = features.reshape(-1, len(residuals)).T
+        # Tied values make features dependent, and a dummy's vanish: a trace of ridge handles both.
+        floor = DEPENDENT * squares(columns).reshape(len(directions), -1, 1) + TINY
+        features = self.span.residuals(columns).T.reshape(features.shape)
+        gram = features @ features.transpose(0, 2, 1) + floor * np.eye(floor.shape[1])
+        moments = features @ residuals
+        coefficients = np.linalg.solve(gram, moments)
+        gains = (moments * coefficients).sum(axis=(1, 2)) * self._independent(residuals)
+        best = gains.argmax()
+        return Trial(directions[best], knots[best], features[best], coefficients[best], gains[best])
+
+    def _independent(self, residuals: Array) -> float:
+        """Return the residual df, over the factor by which clusters enlarge a mean's variance."""
+        if self.clusters is None:
+            return self.span.df_resid
+        design_effect = squares(cluster_sums(residuals, self.clusters)).mean()
+        return float(self.span.df_resid / max(design_effect, 1))
+
+    def _refined(self, trial: Trial, residuals: Array) -> Trial:
+        r"""Turn a direction by Gauss-Newton steps, with :math:`\partial g / \partial a = g' z`.
+
+        With several targets, a step serves the combination of them whose slope is largest.
+        """
+        for _ in range(STEPS):
+            slopes = (
+                spline_slopes(self.indices @ trial.direction, trial.knots).T @ trial.coefficients
+            )
+            leading = np.linalg.eigh(slopes.T @ slopes)[1][:, -1:]
+            jacobian = self.span.residuals(slopes @ leading * self.root_weights * self.z)
+            own = orthonormal_basis(trial.features.T)
+            jacobian -= own @ (own.T @ jacobian)
+            curvature = jacobian.T @ jacobian
+            curvature += (DAMPING * curvature.diagonal().mean() + TINY) * np.eye(len(curvature))
+            step = np.linalg.solve(curvature, jacobian.T @ (residuals @ leading))
+            moved = self._try(trial.direction + STEP_LENGTHS[:, None] * step.T, residuals)
+            if moved.gain <= trial.gain:
+                break
+            trial = moved
+        return trial
