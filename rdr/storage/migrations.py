@@ -8,13 +8,17 @@ read. It is a result's, which has the model's under "model", or a pickled model'
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 Record = dict[str, Any]
 
 
 def _from_version_1(record: Record) -> Record:
-    """Version 1 had one response and no study design, and held the search's inner state."""
+    """Version 1 had one response, no study design and no rotation, and held the search's state."""
     source = record.get("model", record)["source"]
     source.update(responses=[source.pop("response")], study={})
+    if "params" in record:
+        record["rotation"] = np.eye(record["params"].shape[1])
     inner = "value", "scatter", "basis", "summits"
     return {name: value for name, value in record.items() if name not in inner}
 

@@ -7,6 +7,7 @@ from rdr import storage
 from rdr._parts import check_level
 from rdr.models.results.dimension import DimensionDiagnostics
 from rdr.models.results.inference import Inference
+from rdr.models.results.interpretation import Interpretation
 from rdr.models.results.predictions import Predictions
 from rdr.models.results.reduction import Solution
 from rdr.models.results.rows import RowDiagnostics
@@ -21,7 +22,9 @@ STUDY_LABELS = {
 }
 
 
-class DimensionReductionResults(RowDiagnostics, Predictions, Inference, DimensionDiagnostics):
+class DimensionReductionResults(
+    Interpretation, RowDiagnostics, Predictions, Inference, DimensionDiagnostics
+):
     """What every model's `fit` returns. Tables carry the user's row and column labels.
 
     Attributes

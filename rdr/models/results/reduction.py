@@ -27,6 +27,8 @@ class Solution:
     ----------
     chosen_by : str or None
         The words that complete "The dimension was chosen by", unless the user chose it.
+    rotation : ndarray
+        The orthogonal k x k matrix by which the estimate's directions were turned into `params`.
     """
 
     params: Array
@@ -34,12 +36,19 @@ class Solution:
     converged: bool
     eigenvalues: Array
     chosen_by: str | None
+    rotation: Array
 
     @classmethod
     def of(cls, estimate: Estimate, chosen_by: str | None) -> "Solution":
         """Return what an estimate comes to in the predictors' units."""
-        center = estimate.white.whitening.center
-        return cls(estimate.params, center, estimate.converged, estimate.eigenvalues, chosen_by)
+        center, unturned = estimate.white.whitening.center, np.eye(estimate.ndim)
+        found = estimate.converged, estimate.eigenvalues
+        return cls(estimate.params, center, *found, chosen_by, unturned)
+
+    @property
+    def is_rotated(self) -> bool:
+        """Whether the directions are other than the estimate's own."""
+        return not np.array_equal(self.rotation, np.eye(len(self.rotation)))
 
 
 class Reduction(Results):
@@ -115,7 +124,8 @@ class Reduction(Results):
         """
 
         def saved(estimate: Estimate) -> Array:
-            return orthonormal(estimate.white.whitening.to_whitened(self.solution.params))
+            unrotated = self.solution.params @ self.solution.rotation.T
+            return orthonormal(estimate.white.whitening.to_whitened(unrotated))
 
         def gap(estimate: Estimate) -> float:
             return float(distance(estimate.basis, saved(estimate), "spectral"))
@@ -129,7 +139,7 @@ class Reduction(Results):
 
     @property
     def _current(self) -> Solution:
-        """The solution under the current method. It differs only in a file from another release."""
+        """The solution under the current method, and unrotated, from which predictions work."""
         return Solution.of(self.estimate, self.chosen_by)
 
     @cached_property
