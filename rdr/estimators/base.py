@@ -11,7 +11,7 @@ from rdr._typing import Array
 from rdr.sample.sample import Sample
 from rdr.sample.whitening import Whitened, whiten
 from rdr.scatter import Scatter
-from rdr.subspace import align, orthonormal
+from rdr.subspace import align, orthonormal, spectrum
 
 CLIP = 3.0  # Spreads at which a variate is cut off, so that no outlier decides its sign.
 CLEAR_TREND = 0.1  # A correlation with the response below this may be chance.
@@ -38,6 +38,14 @@ class Estimate:
     value: float = 0.0
     converged: bool = True
     eigenvalues: Array = field(default_factory=lambda: np.zeros(0))
+
+    @classmethod
+    def from_matrix(cls, white: Whitened, matrix: Array, ndim: int) -> Self:
+        """Return the estimate that the leading eigenvectors of a matrix span."""
+        values, vectors = spectrum(matrix)
+        return cls(
+            white, vectors[:, :ndim], white.weights.sum() * values[:ndim].sum(), True, values
+        )
 
     @property
     def ndim(self) -> int:

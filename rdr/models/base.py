@@ -19,6 +19,7 @@ from rdr.exceptions import ConvergenceWarning, DataError
 from rdr.formula import sources
 from rdr.formula.design import Design
 from rdr.formula.sources import Source
+from rdr.formula.strata import within_strata
 from rdr.formula.study import ARGUMENTS, Study
 from rdr.formula.tables import along, as_frame, subset_positions
 from rdr.models.readonly import ReadOnly
@@ -49,6 +50,7 @@ class DimensionReduction(Model, ReadOnly):
     per_row: ClassVar[tuple[str, ...]] = ()  # Arguments that may hold one value for each row.
     results_class: ClassVar[type[DimensionReductionResults]] = DimensionReductionResults
     kinds: ClassVar[tuple[type[Response], ...]] = (Numeric, Ordered, Classes)  # That it can fit.
+    _robust_centers: ClassVar[bool] = True  # Whether strata are centred at their medians.
     estimator: Estimator
     settings: dict[str, Any]  # The constructor's keywords, as a saved result holds them.
     _penalized: bool | None = False  # As `Design` takes it.
@@ -63,7 +65,10 @@ class DimensionReduction(Model, ReadOnly):
             self.design = Design(source, missing, self._penalized)
         self.sample, self.settings, self.formula = self.design.sample, {}, source.text
         self._check_kind(self.sample.response)
-        y, x = self.sample.response.values, self.sample.x
+        self.offsets = None  # Of each stratum's predictors, which `sample` has had taken off.
+        if self.design.strata_labels is not None:
+            self.sample, self.offsets = within_strata(self.design, self._robust_centers)
+        y, x = self.sample.response.values, self.design.sample.x
         super().__init__(
             pd.DataFrame(y, self.design.index, copy=True).squeeze(axis=1), x, hasconst=False
         )
@@ -138,7 +143,7 @@ class DimensionReduction(Model, ReadOnly):
         """Refuse a kind of response for which the method is not defined."""
         if type(response) not in self.kinds:
             raise DataError(
-                f"{type(self).__name__} has no form for {response.description}. Use RenyiDR or SIR."
+                f"{type(self).__name__} cannot take {response.description}. Use RenyiDR or SIR."
             )
         if isinstance(response, Stratified):
             self._check_kind(response.pooled)

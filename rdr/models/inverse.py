@@ -8,8 +8,11 @@ import pandas as pd
 
 from rdr import scatter as scatters
 from rdr._parts import check_choice, check_count, resolve
+from rdr.estimators.base import Estimator
+from rdr.estimators.inverse.censored import CensoredSIREstimator
 from rdr.estimators.inverse.dr import DREstimator
 from rdr.estimators.inverse.phd import PHDEstimator
+from rdr.estimators.inverse.pooled import PooledEstimator
 from rdr.estimators.inverse.save import SAVEEstimator
 from rdr.estimators.inverse.sime import SIMEEstimator
 from rdr.estimators.inverse.sir import SIREstimator
@@ -20,6 +23,10 @@ from rdr.formula.study import Study
 from rdr.formula.tables import along
 from rdr.models.base import DimensionReduction
 from rdr.models.results import DimensionReductionResults
+from rdr.sample.censored import Censored
+from rdr.sample.multiple import Multiple
+from rdr.sample.responses import Classes, Numeric, Ordered, Response
+from rdr.sample.stratified import Stratified
 
 MOST_SLICES = 1000
 SLICE_ROWS = 8  # By default a slice has at least this many rows, so that its center is steady.
@@ -61,7 +68,7 @@ class Sliced(InverseRegression):
     per_row = ("slices",)
     estimator_class: ClassVar[type[SlicedEstimator]]
     usual_slices: ClassVar[int] = 10
-    estimator: SlicedEstimator
+    kinds: ClassVar[tuple[type[Response], ...]] = (Numeric, Ordered, Classes, Multiple)
 
     def __init__(
         self,
@@ -73,7 +80,11 @@ class Sliced(InverseRegression):
         **study: Unpack[Study],
     ) -> None:
         super().__init__(endog, exog, missing=missing, **study)
-        count = int(np.clip(self.sample.nobs // SLICE_ROWS, 2, self.usual_slices))
+        parts = self.sample.response.parts
+        kind, fewest = type(parts[0][1]), min(len(rows) for rows, _ in parts)
+        count = int(np.clip(fewest // SLICE_ROWS, 2, self.usual_slices))
+        if np.ndim(slices) and kind in (Censored, Multiple):
+            raise DataError(f"With {kind.description}, slices must be a number.")
         if np.ndim(slices):
             slices = along(slices, self.design.source.index, "slices")
             slices = pd.factorize(slices)[0]
@@ -85,17 +96,30 @@ class Sliced(InverseRegression):
             )
         elif slices is not None:
             count = slices = check_count("slices", slices, 2, min(self.sample.nobs, MOST_SLICES))
-        self.estimator, self.settings = self.estimator_class(count), {"slices": slices}
+        self.settings, self._nslices = {"slices": slices}, count
+        self.estimator = self._estimator_for(kind)
+
+    def _single(self) -> SlicedEstimator:
+        """Return the estimator for one response that is fully observed."""
+        return self.estimator_class(self._nslices)
+
+    def _estimator_for(self, kind: type[Response]) -> Estimator:
+        single = self._single()
+        if kind is Censored:
+            return CensoredSIREstimator(self._nslices)
+        return PooledEstimator(single, single.scatter) if kind is Multiple else single
 
     @property
     def slices(self) -> pd.Series:
         """Each row's slice, from 0."""
-        labels = self.sample.response.slices(self.sample.weights, self.estimator.nslices)
+        labels = self.sample.response.slices(self.sample.weights, self._nslices)
         return pd.Series(labels, self.design.index, name="slice")
 
     def describe(self) -> dict[str, Any]:
         scatter = type(self.estimator.scatter).__name__
-        return {"No. Slices": int(self.slices.max()) + 1, "Scatter": scatter}
+        plain = isinstance(self.estimator, SlicedEstimator)
+        count = int(self.slices.max()) + 1 if plain else self._nslices
+        return {"No. Slices": count, "Scatter": scatter}
 
 
 class SIR(Sliced):
@@ -107,6 +131,8 @@ class SIR(Sliced):
 
     title = "Sliced Inverse Regression"
     estimator_class = SIREstimator
+    kinds = (*Sliced.kinds, Censored, Stratified)
+    _robust_centers = False
 
 
 class SAVE(Sliced):
@@ -156,8 +182,10 @@ class Resistant(Sliced):
     ) -> None:
         self.scatter = resolve("scatter", scatter, scatters.Scatter, scatters.NAMES)
         super().__init__(endog, exog, slices=slices, missing=missing, **study)
-        self.estimator = replace(self.estimator, scatter=self.scatter)
         self.settings["scatter"] = self.scatter
+
+    def _single(self) -> SlicedEstimator:
+        return self.estimator_class(self._nslices, self.scatter)
 
 
 class SIME(Resistant):
@@ -185,7 +213,6 @@ class WIRE(Resistant):
     """
 
     title = "Weighted Inverse Regression"
-    estimator_class = WIREEstimator
 
     def __init__(
         self,
@@ -200,9 +227,12 @@ class WIRE(Resistant):
     ) -> None:
         if not callable(weight):
             check_choice("weight", weight, WEIGHTS)
+        self.weight = weight
         super().__init__(endog, exog, slices=slices, scatter=scatter, missing=missing, **study)
-        self.weight = self.settings["weight"] = weight
-        self.estimator = WIREEstimator(self.estimator.nslices, self.scatter, weight)
+        self.settings["weight"] = weight
+
+    def _single(self) -> SlicedEstimator:
+        return WIREEstimator(self._nslices, self.scatter, self.weight)
 
     def describe(self) -> dict[str, Any]:
         name = self.weight if isinstance(self.weight, str) else "custom"

@@ -10,6 +10,7 @@ from rdr.estimators.local_gradients import gradient_spectrum
 from rdr.exceptions import LimitError
 from rdr.formula.study import Study
 from rdr.models.inverse import InverseRegression
+from rdr.sample.multiple import Multiple
 from rdr.sample.partitions import blocks
 from rdr.sample.whitening import Whitened
 from rdr.scatter import Classical, Scatter
@@ -74,6 +75,7 @@ class OPG(InverseRegression):
     """
 
     title = "Outer Product of Gradients"
+    kinds = (*InverseRegression.kinds, Multiple)
 
     def __init__(
         self, endog: Any, exog: Any, *, missing: str = "drop", **study: Unpack[Study]

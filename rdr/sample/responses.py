@@ -41,6 +41,11 @@ class Response(ABC):
         """Each row's place among the distinct responses, from 0. This is the responses' order."""
         return np.unique(self.values, return_inverse=True)[1]
 
+    @property
+    def parts(self) -> list[tuple[Array, "Response"]]:
+        """The rows of each stratum, with their response. Without strata there is one part."""
+        return [(np.arange(len(self.values)), self)]
+
     def take(self, rows: Array) -> Self:
         """Return the response of some rows."""
         slices = None if self.given_slices is None else self.given_slices[rows]

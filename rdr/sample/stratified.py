@@ -27,9 +27,12 @@ class Stratified(Response):
     strata: Array = field(kw_only=True)
     description = "strata"
 
-    @cached_property
+    @property
     def parts(self) -> list[tuple[Array, Response]]:
-        """Each stratum's rows, and their response."""
+        return self._parts
+
+    @cached_property
+    def _parts(self) -> list[tuple[Array, Response]]:
         members = (np.flatnonzero(self.strata == code) for code in np.unique(self.strata))
         return [(rows, self.pooled.take(rows)) for rows in members]
 

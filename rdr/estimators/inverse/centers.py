@@ -27,10 +27,13 @@ class Bending(NamedTuple):
 
 
 class CenterEstimator(SlicedEstimator):
-    """A method that sees only the centers of h slices, which span at most h - 1 dimensions."""
+    """A method that sees only the centers of h slices, which span at most h - 1 dimensions.
+
+    In s strata they span h - s.
+    """
 
     def max_ndim(self, white: Whitened) -> int:
-        return min(int(white.z.shape[1]), len(self.slices(white).sizes) - 1)
+        return min(int(white.z.shape[1]), len(self.slices(white).sizes) - len(white.response.parts))
 
 
 class BetweenSlices(Candidate):

@@ -19,9 +19,9 @@ class SliceMeans(BetweenSlices):
         return self.white.z - self.centers[self.slices.labels]
 
     def test(self, ndim: int) -> DimensionTest:
-        """Return n times the remaining eigenvalues' sum, on (p - k)(h - k - 1) df."""
-        h, p = self.centers.shape
-        return DimensionTest(super().test(ndim).statistic, (p - ndim) * (h - ndim - 1))
+        """Return n times the remaining eigenvalues' sum, on (p - k)(h - k - s) df in s strata."""
+        (h, p), s = self.centers.shape, len(self.white.response.parts)
+        return DimensionTest(super().test(ndim).statistic, (p - ndim) * (h - ndim - s))
 
 
 class SIREstimator(CenterEstimator):

@@ -119,8 +119,12 @@ class SpectralEstimator(Estimator):
 
 
 def large_sample_tests(estimator: Estimator, white: Whitened) -> Iterator[tuple[Any, ...]]:
-    """Yield the statistic, df and p-value for k = 0, 1, ..., if the estimator has such tests."""
-    if not isinstance(estimator, SpectralEstimator):
+    """Yield the statistic, df and p-value for k = 0, 1, ..., if the estimator has such tests.
+
+    They hold only for independent rows of equal weight.
+    """
+    simple = white.sample.clusters is None and np.ptp(white.weights) == 0
+    if not (simple and isinstance(estimator, SpectralEstimator)):
         return
     candidate = estimator.candidate(white)
     for k in range(estimator.max_ndim(white)):

@@ -13,6 +13,7 @@ from rdr._typing import Array
 from rdr.diagnostics.refits import sensitivity
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
 from rdr.formula.design import Design
+from rdr.formula.strata import strata_of
 from rdr.report.tables import Table
 from rdr.subspace import align, distance, orthonormal
 
@@ -166,6 +167,23 @@ class Reduction(Results):
         with np.errstate(over="ignore"):
             variates = (x - solution.center) @ solution.params
         return variates, index, np.isnan(x).sum(axis=1) == 0
+
+    def _reduce_within_strata(self, data: Any, strata: Any) -> tuple[Array, pd.Index, Array, Array]:
+        """Return `_reduce` in the estimate's own coordinates, and each row's stratum.
+
+        Those coordinates are centred within strata. Without strata, every row's code is 0.
+        """
+        variates, index, known = self._reduce(data, self._current)
+        if self.model.offsets is None:
+            if strata is not None:
+                raise ValueError("The model has no strata.")
+            return variates, index, known, np.zeros(len(index), int)
+        if data is None and strata is None:
+            codes = self.design.sample.response.strata  # type: ignore[attr-defined]
+        else:
+            codes = strata_of(self.design, data, index, strata)
+        variates = variates - (self.model.offsets @ self.estimate.params)[codes]
+        return variates, index, known & (codes >= 0), codes
 
     def _by_predictor(self, values: Array) -> pd.DataFrame:
         names = pd.Index(self.design.names, tupleize_cols=False)
