@@ -17,11 +17,13 @@ from rdr.estimators.base import Estimate
 from rdr.estimators.renyi.estimator import RenyiEstimator
 from rdr.estimators.renyi.kernel_ratio import KernelRatio
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio
-from rdr.exceptions import LimitError
+from rdr.exceptions import DataError, LimitError
 from rdr.formula.study import Study
 from rdr.formula.tables import along
 from rdr.models.alpha import AlphaDiagnostics
 from rdr.models.base import DimensionReduction
+from rdr.sample.censored import Censored
+from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.whitening import Whitened
 from rdr.subspace import independent
 
@@ -102,6 +104,7 @@ class RenyiDR(DimensionReduction):
 
     title = "Rényi Dimension Reduction"
     results_class = RenyiResults
+    kinds = (Numeric, Ordered, Classes, Censored)
     estimator: RenyiEstimator
 
     def __init__(
@@ -239,6 +242,14 @@ class RenyiDR(DimensionReduction):
             white = self.estimator.whiten(self.sample)
             basis = _whitened("params", self._basis("params", params), white)
             return self.estimator.objective(white, basis)
+
+    def _check_kind(self, response: Response) -> None:
+        if self.variant == "published" and not isinstance(response, Numeric | Classes):
+            raise DataError(
+                f"The published variant has no form for {response.description}: its kernel is on "
+                'one fully observed response. Use variant="refined", which is the default.'
+            )
+        super()._check_kind(response)
 
     def _basis(self, argument: str, params: Any) -> Array:
         """Return a user's basis as a p x k array. Rows with the predictors' labels go by label."""

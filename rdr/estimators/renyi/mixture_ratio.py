@@ -8,12 +8,14 @@ import numpy as np
 from rdr._parallel import thread_map
 from rdr._typing import Array
 from rdr.estimators.renyi.blocks import Partition
+from rdr.estimators.renyi.censoring import CensoredModel
 from rdr.estimators.renyi.kernel_ratio import SHRINKAGE, kernel_estimates
 from rdr.estimators.renyi.logit_model import MultinomialLogit
 from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, Ratios
 from rdr.estimators.renyi.transformation_model import TransformationModel
 from rdr.estimators.renyi.working_models import Margin, WorkingModel
 from rdr.optimize.objective import Evaluation
+from rdr.sample.censored import Censored
 from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.whitening import Whitened
 from rdr.subspace import orthonormal
@@ -22,6 +24,7 @@ WORKING_MODELS: dict[type[Response], type[WorkingModel]] = {
     Numeric: TransformationModel,
     Ordered: TransformationModel,
     Classes: MultinomialLogit,
+    Censored: CensoredModel,
 }
 
 EXACT_ROWS = 1000  # Up to here, every row is paired with every other, ...
@@ -168,7 +171,8 @@ class MixtureRatio(DensityRatio):
         for rows, model in zip(batches, models, strict=True):
             coordinates[rows] = model.coordinates
         kernels = kernel_estimates(self, white, partition, ndim, coordinates, SHRINKAGE)
-        return [Mixture(*pair, pair[1].weights) for pair in zip(models, kernels, strict=True)]
+        pairs = zip(models, kernels, strict=True)
+        return [Mixture(model, model.kernel_part(each), each.weights) for model, each in pairs]
 
     def through_response(self, white: Whitened, grad_response: Array) -> Array:
         return white.response.through_ranks(self.weights(white), grad_response)

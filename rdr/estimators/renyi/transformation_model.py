@@ -51,7 +51,7 @@ class TransformationModel(WorkingModel):
         low = np.maximum(low - BLUR / margin.total, 0)
         high = np.minimum(high + BLUR / margin.total, 1)
         self.mass, self.scores = high - low, np.clip(ndtri([low, high]), -EDGE, EDGE)
-        self.coordinates = ndtri((low + high) / 2)
+        self.intervals, self.coordinates = np.array([low, high]), ndtri((low + high) / 2)
         self.polynomials, self.sizes, self.precision = _prior(ndim, margin.nterms, margin.nobs)
         # An outlier's rank is uniform, or follows a beta law near the top or the bottom.
         top = high**TAIL_POWERS - low**TAIL_POWERS

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from rdr._typing import Array
+from rdr.estimators.renyi.kernel_ratio import KernelEstimate
 from rdr.estimators.renyi.polynomials import RowGradients
 from rdr.sample.responses import Response
 
@@ -68,6 +69,10 @@ class WorkingModel(ABC):
     def start(self, variates: Array, weights: Array) -> Array:
         """Return coefficients from which to search."""
         return np.zeros(len(self.precision))
+
+    def kernel_part(self, estimate: KernelEstimate) -> KernelEstimate:
+        """Return the kernel estimate to mix with, given the one on `coordinates`."""
+        return estimate
 
 
 @dataclass(frozen=True, eq=False)
