@@ -228,7 +228,7 @@ def test_the_transformation_model_is_its_literal_formula(k):
     bounds = np.r_[-30, np.linspace(-2.4, 2.4, 9), 30]
     heights = np.r_[0, np.cumsum(np.diff(bounds) * np.exp(shape))]
     t = np.interp(norm.ppf(edges), bounds, heights - heights[5])
-    law = norm(location @ terms, np.exp(scale @ terms[: len(scale)]))
+    law = norm(location @ np.vstack([terms, u]), np.exp(scale @ terms[: len(scale)]))
     expected = (law.cdf(t[1]) - law.cdf(t[0])) / (edges[1] - edges[0])
     assert_allclose(model.at(u, coefficients).values, expected, atol=1e-12)
 

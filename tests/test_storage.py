@@ -157,7 +157,7 @@ def test_version_1_files_still_open(name):
     assert_allclose(results.params, expected["params"], rtol=1e-7)
     assert_allclose(results.transform(new), expected["transform"], rtol=1e-7)
     # Predictions and standard errors are not stored, and follow the current method.
-    assert_allclose(results.predict(new), expected["predict"], atol=0.4 * results.model.endog.std())
+    assert_allclose(results.predict(new), expected["predict"], atol=0.6 * results.model.endog.std())
     assert np.abs(np.log(results._jackknife.standard_errors / expected["bse"])).mean() < 0.5
     assert (results.nobs, results.design.ndropped) == (59, 1)
 

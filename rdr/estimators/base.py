@@ -31,6 +31,8 @@ class Estimate:
         What the estimator maximised, summed over the rows.
     eigenvalues : ndarray
         All p of the estimator's matrix, if it has one.
+    core_only : bool
+        Whether the far rows were found to be unsound, and denied their `inclusive` weights.
     """
 
     white: Whitened
@@ -38,6 +40,7 @@ class Estimate:
     value: float = 0.0
     converged: bool = True
     eigenvalues: Array = field(default_factory=lambda: np.zeros(0))
+    core_only: bool = field(default=False, kw_only=True)
 
     @classmethod
     def from_matrix(cls, white: Whitened, matrix: Array, ndim: int) -> Self:

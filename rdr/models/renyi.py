@@ -45,7 +45,7 @@ class RenyiResults(AlphaDiagnostics):
         if not self.ndim:
             return 0.0
         with single_blas_thread():
-            return self.estimator.objective(self.estimate.white, self.estimate.basis)
+            return self.estimator.objective(self.estimate.white, self.estimate.basis, self.estimate)
 
     def _facts(self) -> dict[str, Any]:
         search = "successive" if self.estimator.successive else "direct"

@@ -18,25 +18,39 @@ JITTER = 1e-10  # Relative rounding error in a curvature.
 
 @dataclass(frozen=True, eq=False)
 class Ascent:
-    """Where a search ended, the objective's value there, and whether it met its tolerance."""
+    """Where a search ended, and whether it met its tolerance.
+
+    `last` is the objective there or, under a fine tolerance, one short step before.
+    """
 
     point: Point
-    value: float
+    last: Evaluation
     converged: bool
+
+    @property
+    def value(self) -> float:
+        """The objective's value."""
+        return self.last.value
 
 
 def ascend(
-    objective: Objective, point: Point, tol: float, maxiter: int, inverse: Array | None = None
+    objective: Objective,
+    point: Point,
+    tol: float,
+    maxiter: int,
+    inverse: Array | None = None,
+    here: Evaluation | None = None,
 ) -> Ascent:
     """Take steps until a full one promises to gain less than `tol`.
 
     Far from the maximum, each step uses the objective's own curvature. Near it, BFGS updates
     correct that curvature, which gives fast final convergence. `inverse` is the inverse of minus
-    the Hessian, if it is known.
+    the Hessian, and `here` the objective at the point, if they are known.
     """
-    here = objective.evaluate(point, curvature=inverse is None)
+    if here is None or here.curvature is None:
+        here = objective.evaluate(point, curvature=inverse is None)
     if not here.gradient.size:
-        return Ascent(point, here.value, True)
+        return Ascent(point, here, True)
     if here.curvature is None and inverse is None:
         inverse = np.eye(len(here.gradient))
     for iteration in range(maxiter + 1):
@@ -50,15 +64,15 @@ def ascend(
         step /= max(float(np.sqrt(turns @ turns)) / LONGEST_TURN, 1)
         step, moved, there = _line_search(objective, point, here, step, tol)
         if not there.value > here.value:  # A kink or rounding: no step gains as much as tol.
-            return Ascent(point, here.value, bool(np.isfinite(there.value)))
+            return Ascent(point, here, bool(np.isfinite(there.value)))
         if there.curvature is None:
             inverse = dpotrs(factor, np.eye(len(factor)))[0] if inverse is None else inverse
             inverse = _bfgs_update(inverse, step, here.gradient - there.gradient)
         point, here = moved, there
     converged = slope < 2 * tol
-    if converged and slope < SAFE_SLOPE:
+    if converged and 2 * tol < SAFE_SLOPE:
         point = point.moved(step)
-    return Ascent(point, here.value, converged)
+    return Ascent(point, here, converged)
 
 
 def ascend_coefficients(objective: Objective, point: Point, tol: float, maxiter: int) -> Ascent:
@@ -72,7 +86,10 @@ def _line_search(
 ) -> tuple[Array, Point, Evaluation]:
     """Shorten a step until it gains enough or promises less than `tol`, and say where it leads."""
     slope = float(step @ here.gradient)
-    curvature = slope > objective.newton_gain
+    # A coarse ascent is over in few steps, and whatever follows it needs the curvature.
+    curvature = slope > objective.newton_gain or (
+        tol > SAFE_SLOPE and objective.newton_gain < np.inf
+    )
     while True:
         moved = point.moved(step)
         there = objective.evaluate(moved, curvature)

@@ -23,12 +23,12 @@ class Evaluation:
     gradient: Array
     curvature: Array | None = None
 
-    def add(self, other: "Evaluation") -> None:
-        """Add another part of the same sum, in place."""
-        self.value += other.value
-        self.gradient += other.gradient
-        if self.curvature is not None:
-            self.curvature += other.curvature
+    def add(self, other: "Evaluation", sign: int = 1) -> None:
+        """Add, or take away, another part of the same sum, in place."""
+        self.value += sign * other.value
+        self.gradient += sign * other.gradient
+        if self.curvature is not None and other.curvature is not None:
+            self.curvature += sign * other.curvature
 
 
 class Objective(ABC):

@@ -1,4 +1,4 @@
-"""An order of the rows that ignores how they were stored, and the columns' units."""
+"""An order of the rows that ignores their storage, the columns' units and the response's sign."""
 
 import numpy as np
 
@@ -11,7 +11,8 @@ DECIMALS = 7  # Log distances that agree to this many places are equal but for r
 class RowOrder:
     """Rows sorted by response, then by distance from a point that is off centre.
 
-    The point is off centre so that mirror images differ.
+    The point is off centre so that mirror images differ. The response rises or falls, whichever
+    puts the rows that are further out later, so its sign changes nothing.
 
     Attributes
     ----------
@@ -22,7 +23,9 @@ class RowOrder:
     """
 
     def __init__(self, levels: Array, z: Array, weights: Array) -> None:
-        n = len(levels)
+        n, reach = len(levels), np.log1p(np.einsum("ij,ij->i", z, z))
+        if (reach - reach.mean()) @ levels < 0:
+            levels = levels.max() - levels
         if levels.max() == n - 1:  # No ties.
             self.ranks, self.rows = levels, np.empty_like(levels)
             self.rows[levels] = np.arange(n)

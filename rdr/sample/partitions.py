@@ -9,10 +9,27 @@ import numpy as np
 from rdr._typing import Array
 from rdr.sample.whitening import Whitened
 
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 def blocks(white: Whitened, count: int) -> list[Array]:
     """Return the rows of `count` blocks that each span the range of the response."""
     return [white.order.rows[first::count] for first in range(count)]
+
+
+def scattered(white: Whitened) -> Array:
+    """Return the rows in an order of which every run is spread evenly over the response.
+
+    The row of rank r comes at the fraction of r times the golden ratio. One more row leaves those
+    below it in the same order, and those above it in the same order round a circle.
+    """
+    return white.order.rows[np.argsort(np.arange(white.nobs) * GOLDEN_RATIO % 1)]
+
+
+def evenly_spread(white: Whitened, most: int) -> Array:
+    """Return up to `most` rows, at equal steps through the response's ranks."""
+    count = min(most, white.nobs)
+    return white.order.rows[(2 * np.arange(count) + 1) * white.nobs // (2 * count)]
 
 
 def independent_units(white: Whitened) -> Array:
@@ -63,8 +80,8 @@ def thinned(white: Whitened, most: int) -> Whitened:
     """
     if white.nobs <= most:
         return white
-    sizes = np.bincount(white.response.levels)
-    others = np.repeat(np.arange(len(sizes)) != sizes.argmax(), sizes)
+    levels = white.response.levels[white.order.rows]
+    others = levels != np.bincount(levels).argmax()
     chances = np.maximum(most / white.nobs, others * min(most / (2 * max(others.sum(), 1)), 1))
     kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
     return white.take(white.order.rows[kept])

@@ -20,6 +20,8 @@ class Units:
 
     Attributes
     ----------
+    ties : ndarray
+        For each column, the chance that two of its cells are equal.
     continuous : ndarray
         A mask of the columns that a scatter may see.
     """
@@ -27,6 +29,7 @@ class Units:
     values: Array
     center: Array
     scale: Array
+    ties: Array
     continuous: Array
 
 
@@ -42,7 +45,7 @@ def range_units(x: Array) -> Units:
     center, scale = low / 2 + high / 2, high / 2 - low / 2
     values = x - center
     values /= scale
-    return Units(values, center, scale, np.ones(len(scale), bool))
+    return Units(values, center, scale, np.zeros(len(scale)), np.ones(len(scale), bool))
 
 
 def robust_units(x: Array) -> Units:
@@ -50,7 +53,7 @@ def robust_units(x: Array) -> Units:
     n, third = len(x), max(len(x) // 3, 1)
     values = np.empty(x.shape, order="F")
 
-    def standardize_column(j: int) -> tuple[float, float, bool]:
+    def standardize_column(j: int) -> tuple[float, float, float, bool]:
         ordered = np.sort(x[:, j])
         center = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
         deviations = np.sort(np.abs(ordered - center))
@@ -61,8 +64,11 @@ def robust_units(x: Array) -> Units:
         scale = deviations[(len(deviations) - 1) // 2] / ndtri(0.75)
         with np.errstate(over="ignore"):
             values[:, j] = np.clip((x[:, j] - center) / scale, -FARTHEST, FARTHEST)
+        ends = np.flatnonzero(ordered[1:] - tie > ordered[:-1])
+        runs = np.diff(np.concatenate([[-1], ends, [n - 1]])) if len(ends) < n - 1 else np.ones(1)
+        ties = float(runs @ (runs - 1)) / (n * (n - 1))
         # No robust scatter survives a dummy, or any column with a third of its cells equal.
-        return center, scale, bool((ordered[third:] - tie > ordered[:-third]).all())
+        return center, scale, ties, bool((ordered[third:] - tie > ordered[:-third]).all())
 
     columns = thread_map(standardize_column, range(x.shape[1]))
     return Units(values, *map(np.array, zip(*columns, strict=True)))

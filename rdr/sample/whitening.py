@@ -15,7 +15,7 @@ from rdr.sample.sample import Sample
 from rdr.sample.units import range_units
 from rdr.scatter import Scatter, robustness_weights
 
-GROSS = 20.0  # Typical deviations from which a cell of a discrete column loses weight.
+GROSS = 4.0  # Typical deviations from which a cell of a discrete column loses weight.
 MOST_LEVERAGE = 0.9  # Steps are divided by 1 - leverage, which must stay well above 0.
 KEPT_WEIGHT = 0.5  # Of the rows left out, where they alone hold a level and so set its scale.
 

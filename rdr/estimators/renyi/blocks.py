@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from rdr._typing import Array
-from rdr.sample.partitions import blocks
+from rdr.sample.partitions import scattered
 from rdr.sample.whitening import Whitened
 
 BATCH_ROWS = 2000  # Evaluated together: enough to hide Python's cost, few enough for the cache.
@@ -16,9 +16,8 @@ BATCH_ROWS = 2000  # Evaluated together: enough to hide Python's cost, few enoug
 class Partition:
     """Rows in batches, within which each row is paired with the `block_size` rows around it.
 
-    A batch is some blocks laid end to end and closed in a circle, so any `block_size` consecutive
-    rows span the range of the response. A refit keeps the partition: a new one would move the
-    estimate more than a row does.
+    A batch is a run of the `scattered` order, closed in a circle, so any `block_size` consecutive
+    rows span the range of the response. A refit keeps the partition.
 
     Attributes
     ----------
@@ -36,9 +35,8 @@ class Partition:
         n = white.nobs
         if block_size == n:
             return cls([np.arange(n)], n, n)
-        parts = blocks(white, round(n / block_size))
-        count = min(ceil(n / BATCH_ROWS), max(len(parts) // 2, 1))
-        return cls([np.concatenate(parts[first::count]) for first in range(count)], block_size, n)
+        count = min(ceil(n / BATCH_ROWS), max(n // (2 * block_size), 1))
+        return cls(np.array_split(scattered(white), count), block_size, n)
 
     def reach(self, batch: Array) -> int:
         """Return how many rows on each side a row is paired with. Half a batch is all of it."""

@@ -11,6 +11,7 @@ from rdr.estimators.base import Estimate
 from rdr.estimators.renyi.index import Index
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio, MixtureRatios
 from rdr.optimize.ascent import Ascent, ascend
+from rdr.sample.inclusive import core
 
 MOST_STEPS = 200  # The coefficients alone seldom need thirty.
 JUDGING_TOL = 0.1  # In the summed index: far less than separates two dimensions.
@@ -39,6 +40,8 @@ def uncontaminated_log_ratios(estimate: Estimate) -> Array:
 
 def _log_ratios(estimate: Estimate, read: Callable[[MixtureRatios], Array]) -> Array:
     ratio, white = MixtureRatio(), estimate.white
-    index = Index(white, ratio, Renyi(), ratio.partition(white), estimate.basis)
-    within, maximum = fit_density(index, estimate.basis, JUDGING_TOL)
+    rows = core(white) if estimate.core_only else ratio.rows(white)
+    basis = ratio.canonical(rows.whitening.to_whitened(estimate.basis))
+    index = Index(rows, ratio, Renyi(), ratio.partition(white), basis)
+    within, maximum = fit_density(index, basis, JUDGING_TOL)
     return np.log(within.by_row(maximum.point, lambda each: read(cast(MixtureRatios, each))))

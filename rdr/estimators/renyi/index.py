@@ -88,7 +88,7 @@ class Index(Objective):
     ) -> None:
         self.white, self.ratio, self.divergence = white, ratio, divergence
         self.ndim, self.weights = basis.shape[1], ratio.weights(white)
-        self.rows = np.concatenate(partition.batches)
+        self.partition, self.rows = partition, np.concatenate(partition.batches)
         ratios = ratio.on_batches(white, partition, self.ndim)
 
         def build(place: int) -> Batch:
@@ -116,6 +116,27 @@ class Index(Objective):
                 for batch, kernel in zip(self.batches, self._kernels, strict=True)
             ]
         return self.widening != previous
+
+    def tuned(self, point: Point, there: Evaluation) -> tuple[Self, Evaluation]:
+        """Choose the prior from the curvature `there`. Return the new index and its evaluation."""
+        index = copy(self)
+        index.ratio = self.ratio.tuned(self.batches[0].ratio, point, there)
+        if index.ratio != self.ratio:
+            ratios = index.ratio.on_batches(self.white, self.partition, self.ndim)
+            index.batches = [
+                replace(batch, ratio=ratio.with_kernel_part(batch.ratio.kernel_part))
+                for batch, ratio in zip(self.batches, ratios, strict=True)
+            ]
+        change = index._log_prior(point, curvature=True)
+        change.add(self._log_prior(point, curvature=True), -1)
+        change.add(there)
+        return index, change
+
+    def reweighted(self, weights: Array) -> Self:
+        """Return the sum of the same rows' terms under other weights."""
+        index, pairs = copy(self), zip(self.batches, self.partition.batches, strict=True)
+        index.batches = [replace(batch, weights=weights[rows]) for batch, rows in pairs]
+        return index
 
     def start(self, frame: Array) -> Point:
         """Return the point at a frame, with rough coefficients."""
@@ -215,6 +236,6 @@ class Index(Objective):
 
     def _in_sample_order(self, columns: Sequence[Array]) -> Array:
         """Join arrays that have a column for each row of a batch."""
-        joined = np.empty((len(columns[0]), len(self.rows)))
+        joined = np.zeros((len(columns[0]), self.white.nobs))
         joined[:, self.rows] = np.concatenate(columns, axis=1)
         return joined

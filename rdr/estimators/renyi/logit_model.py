@@ -4,12 +4,13 @@ import numpy as np
 from scipy.special import softmax
 
 from rdr._typing import Array
+from rdr.estimators.renyi.flexibility import Terms
 from rdr.estimators.renyi.polynomials import RowGradients, polynomials
 from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingModel
 
 MOST_COEFFICIENTS = 240  # Over all classes. Each step factors a matrix of this order.
 LINEAR_VARIANCE = 4.0  # Of a slope: odds that change sevenfold per spread are unremarkable.
-DECAY = 0.2  # Of the prior variance with each further degree. A class says less than a number.
+LOGIT_SCALE = 3.0  # The variance of a log odds, against that of a normal score.
 LEAST_DOUBT = 1e-12  # Of 1 less a probability, which rounds to 0 in a separated class.
 
 
@@ -23,9 +24,16 @@ class MultinomialLogit(WorkingModel):
         self.levels, self.proportions = margin.response.levels[rows], np.diff(margin.edges)
         count = len(self.proportions)
         self.polynomials = polynomials(ndim, min(margin.nterms, MOST_COEFFICIENTS // count))
-        variances = LINEAR_VARIANCE * DECAY ** np.maximum(self.polynomials.degrees - 1.0, 0)
-        self.precision = np.diag(np.tile(1 / variances, count))
-        self.sizes = np.full(count, len(variances))
+        self.sizes = np.full(count, self.polynomials.size)
+        one = self.polynomials.shrinking(0, len(self.polynomials.degrees), lowest=2)
+        self.link_terms = Terms(
+            np.add.outer(np.arange(count) * self.polynomials.size, one.places).ravel(),
+            np.tile(one.orders, count),
+            np.tile(LOGIT_SCALE * one.factors, count),
+        )
+        variances = np.full(self.sizes.sum(), LINEAR_VARIANCE)
+        variances[self.link_terms.places] = self.link_terms.variances(margin.flexibility.link)
+        self.precision = np.diag(1 / variances)
         self.coordinates, self.contamination = self.levels.astype(float), np.ones((1, len(rows)))
 
     def at(self, variates: Array, coefficients: Array) -> Likelihoods:

@@ -1,7 +1,8 @@
 """The refined density ratio: a mixture of a working model, a kernel estimate and contamination."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
@@ -9,13 +10,16 @@ from rdr._parallel import thread_map
 from rdr._typing import Array
 from rdr.estimators.renyi.blocks import Partition
 from rdr.estimators.renyi.censoring import CensoredModel
+from rdr.estimators.renyi.flexibility import Flexibility
 from rdr.estimators.renyi.kernel_ratio import SHRINKAGE, kernel_estimates
 from rdr.estimators.renyi.logit_model import MultinomialLogit
 from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, Ratios
 from rdr.estimators.renyi.transformation_model import TransformationModel
 from rdr.estimators.renyi.working_models import Margin, WorkingModel
 from rdr.optimize.objective import Evaluation
+from rdr.optimize.point import Point
 from rdr.sample.censored import Censored
+from rdr.sample.inclusive import inclusive
 from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.whitening import Whitened
 from rdr.subspace import orthonormal
@@ -27,10 +31,11 @@ WORKING_MODELS: dict[type[Response], type[WorkingModel]] = {
     Censored: CensoredModel,
 }
 
-EXACT_ROWS = 1000  # Up to here, every row is paired with every other, ...
-BLOCK_ROWS = 300  # ... and from there on with a block of this size, which loses little accuracy.
-# For the working model, the kernel estimate and each kind of contamination:
-PSEUDO_COUNTS = (1.0, 0.5, 0.3)  # Fractions of a row that keep each proportion above 0.
+EXACT_ROWS = 600  # Up to here, every row is paired with every other. Then the blocks shrink ...
+BLOCK_ROWS = 300  # ... at a constant cost until they have this size, which loses little accuracy.
+# For the working model, the kernel estimate and each kind of contamination. A faint signal cannot
+# tell the three apart, and the working model's count then keeps the others from fitting noise.
+PSEUDO_COUNTS = (30.0, 0.5, 0.3)
 START_ODDS = (1.0, 0.05, 0.01)  # The search begins by trusting the working model.
 
 
@@ -153,19 +158,31 @@ class _MixtureDerivatives(Derivatives):
         return self.model.grad_intervals(self.model_weights)
 
 
+@dataclass(frozen=True)
 class MixtureRatio(DensityRatio):
     """The refined ratio: a `Mixture` on the response's ranks, with robustness weights."""
 
+    flexibility: Flexibility = field(default_factory=Flexibility)
+    adapts: ClassVar[bool] = True
+
     def rows_paired(self, nobs: int) -> int:
-        return min(self.block_size or (BLOCK_ROWS if nobs > EXACT_ROWS else nobs), nobs)
+        return min(self.block_size or max(EXACT_ROWS**2 // nobs, BLOCK_ROWS), nobs)
+
+    def rows(self, white: Whitened) -> Whitened:
+        return inclusive(white)
+
+    def tuned(self, batch: BatchRatio, point: Point, there: Evaluation) -> Self:
+        model = cast(Mixture, batch).model
+        chosen = self.flexibility.chosen(model.link_terms, model.scale_terms, point, there)
+        return replace(self, flexibility=chosen)
 
     def weights(self, white: Whitened) -> Array:
         # The mixture itself discounts a distant row that is wrong, so distance need do less.
         return white.weights * np.sqrt(white.robustness)
 
     def on_batches(self, white: Whitened, partition: Partition, ndim: int) -> list[BatchRatio]:
-        margin = Margin(white.response, self.weights(white), partition.nobs)
-        model_class, batches = WORKING_MODELS[type(white.response)], partition.batches
+        margin = Margin(white.response, self.weights(white), partition.nobs, self.flexibility)
+        model_class, batches = _working_model(white.response), partition.batches
         models = thread_map(lambda rows: model_class(margin, rows, ndim), batches)
         coordinates = np.empty(white.nobs)
         for rows, model in zip(batches, models, strict=True):
@@ -182,3 +199,9 @@ class MixtureRatio(DensityRatio):
 
     def unmodelled_leverage(self, white: Whitened) -> Array:
         return np.zeros(white.nobs)
+
+
+def _working_model(response: Response) -> type[WorkingModel]:
+    """Two values are classes, in whatever type they come: they give a transformation no scale."""
+    binary = type(response) in (Numeric, Ordered) and response.levels.max() == 1
+    return WORKING_MODELS[Classes if binary else type(response)]

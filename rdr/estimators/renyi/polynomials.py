@@ -1,11 +1,11 @@
-"""Smooth functions of the variates: Hermite polynomials, with the tails drawn in.
+"""Smooth functions of the variates: Hermite polynomials, with the tails drawn in, and a plane.
 
 All products up to a total degree span a space that rotating the variates leaves as it is, and a
 ridge penalty that depends only on the degree is unchanged too. So a fitted surface depends on
 the subspace, not on its basis.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
@@ -14,10 +14,13 @@ import numpy as np
 
 from rdr._compiled import compiled, inner
 from rdr._typing import Array
+from rdr.estimators.renyi.flexibility import Terms
 
 BEND = 2.0  # Variates are drawn in from about this many spreads out, ...
 REACH = 3.0  # ... toward a sphere of this radius.
-HIGHEST_DEGREE = 8  # Beyond this the prior leaves a term no room.
+HIGHEST_DEGREES = (12, 8)  # In one dimension, and in more. Higher ones add time and no accuracy.
+MOST_TERMS = 70  # Each step factors a matrix of more than this order.
+LEAST_FACTOR = 1e-6  # Of a prior variance, which keeps its inverse finite.
 
 
 @dataclass(eq=False)
@@ -27,7 +30,7 @@ class Surfaces:
     Attributes
     ----------
     terms, heights : ndarray
-        The m x n values of the polynomials, and the c x n values of the surfaces.
+        The values of the m polynomials and then the k variates, and those of the c surfaces.
     slopes : ndarray
         c x k x n, the derivatives of the heights with respect to the variates.
     """
@@ -90,10 +93,31 @@ class Polynomials:
         k x m, the degree of each term in each variable.
     lower : ndarray
         k x m, the place of the term whose degree in that variable is one less.
+    top_factor : float
+        What multiplies the prior variance of the highest degree.
     """
 
     powers: Array
     lower: Array
+    top_factor: float = 1.0
+
+    @property
+    def size(self) -> int:
+        """The number of terms in a whole surface, the variates included."""
+        return sum(self.powers.shape)
+
+    def shrinking(self, first: int, count: int, lowest: int) -> Terms:
+        """Return the first `count` polynomials less the constant, whose coefficient is at `first`.
+
+        Their prior variance starts to decay above the degree `lowest`.
+        """
+        degrees = self.degrees[1:count]
+        factors = np.where(degrees == self.degrees[-1], self.top_factor, 1)
+        return Terms(first + np.arange(1, count), np.maximum(degrees - lowest, 0), factors)
+
+    def terms(self, variates: Array) -> Array:
+        """Return the values of all terms at k x n variates."""
+        return self.at(variates, np.zeros(0, int), np.zeros(0)).terms
 
     @property
     def degrees(self) -> Array:
@@ -105,13 +129,26 @@ class Polynomials:
         return Surfaces(sizes, *_surfaces(variates, self.powers, self.lower, sizes, coefficients))
 
 
+def polynomials(ndim: int, budget: float) -> Polynomials:
+    """Return the polynomials up to the degree at which their number reaches a budget.
+
+    The last degree comes in gradually as the budget grows, so that one more row changes little.
+    """
+    degree, highest = 1, HIGHEST_DEGREES[:ndim][-1]
+    while degree < highest and comb(ndim + degree, ndim) < budget:
+        if comb(ndim + degree + 1, ndim) > MOST_TERMS:
+            break
+        degree += 1
+    fewer, count = comb(ndim + degree - 1, ndim), comb(ndim + degree, ndim)
+    share = min((budget - fewer) / (count - fewer), 1)
+    return replace(_of_degree(ndim, degree), top_factor=max(share**2, LEAST_FACTOR))
+
+
 @cache
-def polynomials(ndim: int, most_terms: int) -> Polynomials:
-    """Return the polynomials of the highest degree, 1 at least, that has at most `most_terms`."""
-    fitting = [d for d in range(1, HIGHEST_DEGREE + 1) if comb(ndim + d, d) <= most_terms]
+def _of_degree(ndim: int, highest: int) -> Polynomials:
     terms = [
         tuple(axes.count(axis) for axis in range(ndim))
-        for degree in range(max(fitting, default=1) + 1)
+        for degree in range(highest + 1)
         for axes in combinations_with_replacement(range(ndim), degree)
     ]
     place = {term: i for i, term in enumerate(terms)}
@@ -141,7 +178,9 @@ def _surfaces(
     for axis in range(k):
         _add_product(inside[axis], variates[axis], shrink)
 
-    terms = np.zeros((m, n))
+    terms = np.zeros((m + k, n))
+    for axis in range(k):
+        _add_multiple(terms[m + axis], 1.0, variates[axis])
     for i in range(n):
         terms[0, i] = 1
     for term in range(1, m):  # Hermite's recurrence, in the first variable that the term has.
@@ -156,7 +195,7 @@ def _surfaces(
 
     heights, slopes, place = np.zeros((len(sizes), n)), np.zeros((len(sizes), k, n)), 0
     for s in range(len(sizes)):
-        for term in range(sizes[s]):
+        for term in range(min(sizes[s], m)):
             _add_multiple(heights[s], coefficients[place], terms[term])
             for axis in range(k):
                 if powers[axis, term]:
@@ -170,6 +209,10 @@ def _surfaces(
             slope, x = slopes[s, axis], inside[axis]
             for i in range(n):
                 slope[i] = (slope[i] - x[i] * outward[i]) * REACH * shrink[i]
+        for axis in range(sizes[s] - m):  # The plane, in a surface that has one.
+            _add_multiple(heights[s], coefficients[place], variates[axis])
+            _add_multiple(slopes[s, axis], coefficients[place], terms[0])
+            place += 1
     return terms, heights, slopes
 
 

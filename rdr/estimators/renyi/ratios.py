@@ -6,6 +6,7 @@ A `DensityRatio` holds the settings. On each batch of rows it builds a `BatchRat
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from rdr.bandwidths import Bandwidth, Silverman
 from rdr.estimators.renyi.blocks import Partition
 from rdr.kernels import Gaussian, Kernel
 from rdr.optimize.objective import Evaluation
+from rdr.optimize.point import Point
+from rdr.sample.inclusive import core
 from rdr.sample.whitening import Whitened
 
 
@@ -112,6 +115,7 @@ class DensityRatio(ABC):
     kernel: Kernel = field(default_factory=Gaussian)
     bandwidth: Bandwidth = field(default_factory=Silverman)
     block_size: int | None = None
+    adapts: ClassVar[bool] = False  # Whether `rows` or `tuned` change anything.
 
     def rows_paired(self, nobs: int) -> int:
         """Return the size of the block of rows around each row: `nobs` if all are paired."""
@@ -120,6 +124,14 @@ class DensityRatio(ABC):
     def partition(self, white: Whitened) -> Partition:
         """Return the arrangement of a sample's rows in blocks."""
         return Partition.of(white, self.rows_paired(white.nobs))
+
+    def rows(self, white: Whitened) -> Whitened:
+        """Return the rows as the index is to weight and whiten them, with `white.z` as their x."""
+        return core(white)
+
+    def tuned(self, batch: BatchRatio, point: Point, there: Evaluation) -> Self:
+        """Return the ratio with its prior chosen, from the index's curvature near a maximum."""
+        return self
 
     @abstractmethod
     def weights(self, white: Whitened) -> Array:

@@ -1,28 +1,46 @@
 """The search for the index's highest local maximum, from a few starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from rdr._typing import Array
 from rdr.estimators.renyi.blocks import Partition
+from rdr.estimators.renyi.further_starts import exchanges, machine_start
 from rdr.estimators.renyi.index import Index
+from rdr.estimators.renyi.ratios import DensityRatio
+from rdr.estimators.renyi.starts import informed_starts
 from rdr.optimize.ascent import Ascent, ascend, ascend_coefficients
+from rdr.optimize.objective import Evaluation
 from rdr.optimize.point import Point
-from rdr.subspace import complete, distance
+from rdr.sample.partitions import thinned
+from rdr.sample.whitening import Whitened
+from rdr.subspace import complete, distance, orthonormal
 
 # Tolerances, as gains in the summed index. A move of one standard error is worth 0.5.
 ROUGH = 0.05  # Enough for comparing one fit's index with another's.
 LOOSE = 2.0  # Enough for starting another ascent.
 TRIAL_TOL, TRIAL_STEPS = 0.5, 4  # A trial run: a few steps tell a good start from a poor one.
+ROUGH_STEPS = 25  # An ascent that takes more is creeping along a direction of noise.
 SETTLING_STEPS = 30  # For the coefficients alone, which seldom need ten.
 
+START_ROWS = 1500  # Starts are found on about this many rows, which places them well enough.
 TRIAL_ROWS = 4000  # Trial runs use at least this many rows, ...
 ROWS_PER_COLUMN = 20  # ... and this many for each column.
 MOST_TRIALS = 3  # A fourth start was almost never the best.
 TRAILING_SHARE, TRAILING_GAIN = 0.15, 5.0  # A start further behind the best gets no trial.
 DISTINCT = 0.4  # Starts nearer than this lead to the same maximum.
+
+# A direction with a larger standard error may be noise, in one dimension and in more. A link of
+# several directions has more local maxima.
+WEAK = (0.2, 0.1)
+MOST_EXCHANGES = 2
+HOPELESS = 10.0  # A trial run that is this far below a maximum will not overtake it.
+CLEARLY_HIGHER = 2.0  # The wider the search, the higher the noise that it finds.
 
 GROWTH = 8  # A large sample is reached in stages, each this many times the last, ...
 LAST_GROWTH = 30  # ... but for the last, which may be this many.
@@ -35,65 +53,161 @@ def tolerance(nobs: int) -> float:
     return min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)
 
 
-def maximize(
-    index_on: Callable[[Partition, Array], Index],
-    partition: Partition,
-    starts: list[Array],
-    extra_starts: list[Array],
-    tol: float,
-    maxiter: int,
-) -> Ascent:
-    """Give the promising starts a trial run on the first batches, and follow the best to all rows.
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A search on the rows of `white`.
 
-    `index_on` builds the index on some batches, tuned at a basis. All `extra_starts` get a trial.
+    Attributes
+    ----------
+    index_on : callable
+        Builds the index of a ratio on some rows and batches, with its bandwidth chosen at a basis.
     """
-    batches = partition.batches
-    count = ceil(max(TRIAL_ROWS, ROWS_PER_COLUMN * len(starts[0])) / len(batches[0]))
-    index = index_on(partition.first(count), starts[0])
-    point = _best_trial(index, _promising(index, starts) + extra_starts, maxiter)
 
-    # Which isolated rows a surface takes for outliers depends on the path to it. So the last ascent
-    # begins as one from given directions does, and a refit from the result stays there.
-    given = len(starts) == 1
-    path_matters = point.coefficients.size and point.ndim > 1 and count >= len(batches)
-    restart = path_matters and tol < ROUGH and not given
-    if restart:
-        point = index.start(ascend(index, point, ROUGH, maxiter).point.frame)
-    if given or restart:  # The directions are good, so the coefficients settle before they move.
-        point = ascend_coefficients(index, point, LOOSE, SETTLING_STEPS).point
+    index_on: Callable[[Whitened, DensityRatio, Partition, Array], Index]
+    white: Whitened
+    ratio: DensityRatio
+    partition: Partition
+    maxiter: int
 
-    while count < len(batches):
-        # The sampling error of these rows alone dwarfs the tolerance.
-        point = ascend(index, point, 1e-3 * len(index.rows) ** 0.8, min(maxiter, STAGE_STEPS)).point
-        count = len(batches) if LAST_GROWTH * count > len(batches) else GROWTH * count
-        index = index_on(partition.first(count), point.basis)
+    @cached_property
+    def start_rows(self) -> Whitened:
+        """The rows on which starts are found."""
+        return thinned(self.white, max(START_ROWS, ROWS_PER_COLUMN * self.white.z.shape[1]))
 
-    ascent = ascend(index, point, tol, maxiter)
-    for _ in range(RETUNINGS):
-        if not index.tune_bandwidth(ascent.point.basis):
-            break
-        ascent = ascend(index, ascent.point, tol, maxiter)
-    return ascent
+    def trial_index(self, basis: Array) -> Index:
+        """Return the index on the first batches."""
+        rows = max(TRIAL_ROWS, ROWS_PER_COLUMN * len(basis))
+        first = self.partition.first(ceil(rows / len(self.partition.batches[0])))
+        return self.index_on(self.white, self.ratio, first, basis)
+
+    def pilot(self, ndim: int, given: Array | None, extra_starts: Sequence[Array] = ()) -> "Pilot":
+        """Find the best maximum on the first batches, roughly.
+
+        The informed starts are used unless one is `given`. All `extra_starts` get a trial run.
+        """
+        starts = informed_starts(self.start_rows, ndim) if given is None else [given]
+        index = self.trial_index(starts[0])
+        if given is None or extra_starts:
+            best = self.best_trial(index, [*promising(index, starts), *extra_starts])
+            point, here = best.point, best.last
+        else:  # The directions are good, so the coefficients settle before they move.
+            point, here = settled(index, complete(given)).point, None
+        if not self.ratio.adapts:
+            return Pilot(self, index, point, index.evaluate(point, curvature=True))
+        best = self._rough(index, point, here)
+        if given is None and point.nturns:
+            best = self._widened(index, best)
+        return Pilot(self, index, best.point, best.last)
+
+    def best_trial(self, index: Index, starts: list[Array], rival: float = -np.inf) -> Ascent:
+        """Return the best end of a few steps from each start.
+
+        A run is given up half way if it is too far behind an earlier one, or the `rival` value.
+        """
+        steps, trials = min(self.maxiter, TRIAL_STEPS) // 2, []
+        for basis in starts:
+            trial = ascend(index, index.start(complete(basis)), TRIAL_TOL, steps)
+            if trial.value > rival - TRAILING_SHARE * abs(rival) - TRAILING_GAIN:
+                trial = ascend(index, trial.point, TRIAL_TOL, steps, here=trial.last)
+            trials.append(trial)
+            rival = max(rival, trial.value)
+        return max(trials, key=lambda trial: trial.value)
+
+    def _rough(self, index: Index, point: Point, here: Evaluation | None) -> Ascent:
+        return ascend(index, point, ROUGH, min(self.maxiter, ROUGH_STEPS), here=here)
+
+    def _widened(self, index: Index, best: Ascent) -> Ascent:
+        """While a direction is poorly determined, look for a better one to take its place."""
+        ndim = best.point.ndim
+        for attempt in range(min(ndim, MOST_EXCHANGES)):
+            errors, axes = standard_errors(best.point, best.last)
+            if errors[-1] < WEAK[:ndim][-1]:
+                break
+            kept = best.point.basis @ axes[:, :-1]
+            starts = [] if attempt else [machine_start(self.start_rows, ndim)]
+            starts += exchanges(self.start_rows, kept, ripples=errors[-1] > WEAK[0])
+            if not (starts := _distinct(starts, [best.point.basis])):
+                break
+            rival = self.best_trial(index, starts, best.value)
+            if rival.value < best.value - HOPELESS:
+                break
+            rival = self._rough(index, rival.point, rival.last)
+            if rival.value < best.value + CLEARLY_HIGHER:
+                break
+            best = rival
+        return best
 
 
-def _promising(index: Index, starts: list[Array]) -> list[Array]:
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """A search's rough maximum on its first batches, with the index and its curvature `there`."""
+
+    search: Search
+    index: Index
+    point: Point
+    there: Evaluation
+
+    @property
+    def directions(self) -> Array:
+        """An orthonormal basis in the coordinates that the search's rows were whitened from."""
+        return orthonormal(self.search.white.whitening.root @ self.point.basis)
+
+    def finish(self, tol: float) -> tuple[Index, Ascent]:
+        """Choose the prior, follow the maximum to all rows, and converge there."""
+        search, index, point = self.search, self.index, self.point
+        count, batches = len(index.partition.batches), len(search.partition.batches)
+        here: Evaluation | None
+        index, here = index.tuned(point, self.there)
+        # Which isolated rows a surface takes for outliers depends on the path to it. So the last
+        # ascent begins afresh from the directions, and a refit from the result stays there.
+        if search.ratio.adapts and point.ndim > 1 and tol < ROUGH and count == batches:
+            point, here = settled(index, point.frame).point, None
+        while count < batches:
+            # The sampling error of these rows alone dwarfs the tolerance.
+            loose, steps = 1e-3 * len(index.rows) ** 0.8, min(search.maxiter, STAGE_STEPS)
+            point = ascend(index, point, loose, steps, here=here).point
+            count = batches if LAST_GROWTH * count > batches else GROWTH * count
+            first = search.partition.first(count)
+            index = search.index_on(search.white, index.ratio, first, point.basis)
+            index, here = index.tuned(point, index.evaluate(point, curvature=True))
+        ascent = ascend(index, point, tol, search.maxiter, here=here)
+        for _ in range(RETUNINGS):
+            if not index.tune_bandwidth(ascent.point.basis):
+                break
+            ascent = ascend(index, ascent.point, tol, search.maxiter)
+        return index, ascent
+
+
+def settled(index: Index, frame: Array, tol: float = LOOSE) -> Ascent:
+    """Return the index's maximum over the coefficients alone, from a fresh start at a frame."""
+    return ascend_coefficients(index, index.start(frame), tol, SETTLING_STEPS)
+
+
+def standard_errors(point: Point, there: Evaluation) -> tuple[Array, Array]:
+    """Return the angle by which each axis of the subspace may be off, least first, and the axes."""
+    assert there.curvature is not None
+    k, turns = point.ndim, point.nturns
+    covariance = dposv(there.curvature, np.eye(len(there.gradient), turns))[1][:turns]
+    variances, axes = np.linalg.eigh(
+        np.einsum("jajb->ab", covariance.reshape(-1, k, turns // k, k))
+    )
+    return np.sqrt(np.abs(variances)), axes
+
+
+def promising(index: Index, starts: list[Array]) -> list[Array]:
     """Return the best starts by the kernel estimate, less those that trail far or repeat one."""
     if len(starts) == 1:
         return starts
     scores = np.array([index.kernel_score(basis) for basis in starts])
     least = scores.max() - TRAILING_SHARE * abs(scores.max()) - TRAILING_GAIN
+    close = [starts[i] for i in np.argsort(-scores, kind="stable") if scores[i] >= least]
+    return _distinct(close, [])[:MOST_TRIALS]
+
+
+def _distinct(bases: list[Array], known: list[Array]) -> list[Array]:
+    """Return the bases that are near neither a `known` one nor an earlier one."""
     kept: list[Array] = []
-    for i in np.argsort(-scores, kind="stable"):
-        new = (distance(starts[i], other, "spectral") > DISTINCT for other in kept)
-        if scores[i] >= least and all(new):
-            kept.append(starts[i])
-    return kept[:MOST_TRIALS]
-
-
-def _best_trial(index: Index, starts: list[Array], maxiter: int) -> Point:
-    """Return where the best of a few steps from each start ends."""
-    points = [index.start(complete(basis)) for basis in starts]
-    if len(points) == 1:
-        return points[0]
-    trials = [ascend(index, point, TRIAL_TOL, min(maxiter, TRIAL_STEPS)) for point in points]
-    return max(trials, key=lambda trial: trial.value).point
+    for basis in bases:
+        if all(distance(basis, other, "spectral") > DISTINCT for other in known + kept):
+            kept.append(basis)
+    return kept

@@ -4,7 +4,7 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.estimators.local_gradients import gradient_spectrum
-from rdr.sample.partitions import blocks
+from rdr.sample.partitions import evenly_spread
 from rdr.sample.whitening import Whitened
 from rdr.subspace import spectrum
 
@@ -24,7 +24,7 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
     z, weights, p = white.z, white.weights * white.robustness, white.z.shape[1]
     features = white.response.features(weights)
     features -= weights @ features / weights.sum()
-    anchors = blocks(white, max(white.nobs // ANCHORS, 1))[0]
+    anchors = evenly_spread(white, ANCHORS)
     widths = [WIDTH * (white.nobs / WIDTH_ROWS) ** (-1 / (ndim + 4))] * NARROWINGS
     axes = gradient_spectrum(white, features, weights, anchors, ndim, widths)[1]
 

@@ -3,7 +3,6 @@
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.linalg.lapack import dposv
 from scipy.special import ndtri
 
@@ -15,17 +14,15 @@ from rdr.estimators.renyi.intervals import (
     interval_ratios,
     through_ends,
 )
-from rdr.estimators.renyi.polynomials import Polynomials, RowGradients, polynomials
+from rdr.estimators.renyi.polynomials import RowGradients, polynomials
 from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingModel
 
 BLUR = 1.5  # Rows added at both ends of a rank interval, so no fit hangs on an exact rank.
 TAIL_POWERS = np.array([[8], [30]])  # Outliers fill about the outer eighth, or thirtieth, of ranks.
 
-# A term's prior variance falls geometrically with its degree, since most links are smooth.
-LOCATION_VARIANCE = 2.25  # At degree 0. Normal scores have variance 1, so this is vague.
-LOCATION_DECAY, SLOW_DECAY = 0.3, 0.45
-MANY_TERMS = 50  # A sample that supports this many terms gets the slow decay.
-SCALE_VARIANCE, SCALE_DECAY = 0.3, 0.3  # Of log s, whose changes are seldom more than twofold.
+PLANE_VARIANCE = (
+    2.25  # Of m's constant and slopes. Normal scores have variance 1, so this is vague.
+)
 LEVEL_VARIANCE = 20.0  # Of log s's constant, which is far below 0 for a sharp link.
 SCALE_DEGREES = (4, 4, 2)  # log s's highest degree in 1, 2 and more dimensions.
 BEND_VARIANCE = 0.16  # Of the change in T's log slope at a knot.
@@ -52,11 +49,24 @@ class TransformationModel(WorkingModel):
         high = np.minimum(high + BLUR / margin.total, 1)
         self.mass, self.scores = high - low, np.clip(ndtri([low, high]), -EDGE, EDGE)
         self.intervals, self.coordinates = np.array([low, high]), ndtri((low + high) / 2)
-        self.polynomials, self.sizes, self.precision = _prior(ndim, margin.nterms, margin.nobs)
+        self.polynomials = polynomials(ndim, margin.nterms)
+        self._set_prior(margin, ndim)
         # An outlier's rank is uniform, or follows a beta law near the top or the bottom.
         top = high**TAIL_POWERS - low**TAIL_POWERS
         bottom = (1 - low) ** TAIL_POWERS - (1 - high) ** TAIL_POWERS
         self.contamination = np.vstack([self.mass, top, bottom]) / self.mass
+
+    def _set_prior(self, margin: Margin, ndim: int) -> None:
+        basis, flexibility = self.polynomials, margin.flexibility
+        of_scale = int(np.sum(basis.degrees <= SCALE_DEGREES[:ndim][-1]))
+        self.sizes = np.array([basis.size, of_scale])
+        self.link_terms = basis.shrinking(0, len(basis.degrees), lowest=2)
+        self.scale_terms = basis.shrinking(basis.size, of_scale, lowest=1)
+        variances = np.repeat([PLANE_VARIANCE, LEVEL_VARIANCE, 1], [*self.sizes, self.nlogs])
+        variances[self.link_terms.places] = self.link_terms.variances(flexibility.link)
+        variances[self.scale_terms.places] = self.scale_terms.variances(flexibility.scale)
+        self.precision = np.diag(1 / variances)
+        self.precision[-self.nlogs :, -self.nlogs :] = _shape_precision(margin.nobs)
 
     def at(self, variates: Array, coefficients: Array) -> Likelihoods:
         return _IntervalLikelihoods(self, variates, coefficients)
@@ -64,7 +74,7 @@ class TransformationModel(WorkingModel):
     def start(self, variates: Array, weights: Array) -> Array:
         """Return a robust ridge regression of the normal scores, with a constant s and T."""
         m, coefficients = self.sizes[0], np.zeros(len(self.precision))
-        terms = self.polynomials.at(variates, self.sizes[:0], coefficients).terms
+        terms = self.polynomials.terms(variates)
         robust, spread = weights, START_SPREAD
         for _ in range(START_ROUNDS):
             normal = (terms * robust) @ terms.T + spread**2 * self.precision[:m, :m]
@@ -113,16 +123,9 @@ class _IntervalLikelihoods(Likelihoods):
 
 
 @lru_cache(32)
-def _prior(ndim: int, nterms: int, nobs: int) -> tuple[Polynomials, Array, Array]:
-    """Return the polynomials, how many of them m and log s use, and the prior's precision."""
-    basis = polynomials(ndim, nterms)
-    decay = LOCATION_DECAY if nterms < MANY_TERMS else SLOW_DECAY
-    location = 1 / (LOCATION_VARIANCE * decay**basis.degrees)
-    degrees = basis.degrees[basis.degrees <= SCALE_DEGREES[:ndim][-1]]
-    scale = 1 / np.where(degrees, SCALE_VARIANCE * SCALE_DECAY**degrees, LEVEL_VARIANCE)
+def _shape_precision(nobs: int) -> Array:
+    """Return the prior precision of T's log slopes."""
     bends = np.diff(np.eye(len(KNOTS) + 1), axis=0)
     # Stretching T, m and s together changes no ratio, so T's log slope at the median is held at 0.
     middle = (np.abs(np.arange(len(KNOTS) + 1) - len(KNOTS) / 2) < 1) / 2
-    shape = bends.T @ bends / BEND_VARIANCE + nobs * np.outer(middle, middle)
-    sizes = np.array([len(location), len(scale)])
-    return basis, sizes, block_diag(np.diag(location), np.diag(scale), shape)
+    return bends.T @ bends / BEND_VARIANCE + nobs * np.outer(middle, middle)

@@ -5,18 +5,18 @@ the common kinds, so the refined ratio mixes the two.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from rdr._typing import Array
+from rdr.estimators.renyi.flexibility import NO_TERMS, Flexibility, Terms
 from rdr.estimators.renyi.kernel_ratio import KernelEstimate
 from rdr.estimators.renyi.polynomials import RowGradients
 from rdr.sample.responses import Response
 
-# Up to so many rows, so many polynomial terms: about as many as the rows can support.
-TERMS = ((80, 15), (1500, 35), (np.inf, 70))
+FEWEST_TERMS = 10  # A sample supports this many polynomial terms, and root n more.
 
 
 class Likelihoods(ABC):
@@ -51,11 +51,15 @@ class WorkingModel(ABC):
         c x n: the density ratios of each kind of response that is unrelated to the predictors.
     coordinates : ndarray
         Where the kernel estimate places each response.
+    link_terms, scale_terms : Terms
+        The coefficients whose prior variances follow the margin's `Flexibility`.
     """
 
     precision: Array
     contamination: Array
     coordinates: Array
+    link_terms: Terms = NO_TERMS
+    scale_terms: Terms = NO_TERMS
     nlogs = 0  # How many of the last coefficients are logarithms.
 
     @abstractmethod
@@ -77,11 +81,12 @@ class WorkingModel(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """The response's weighted distribution in the whole sample, which all batches share."""
+    """What all batches share: the response's weighted distribution, and the prior's settings."""
 
     response: Response
     weights: Array
     nobs: int
+    flexibility: Flexibility = field(default_factory=Flexibility)
 
     @cached_property
     def intervals(self) -> Array:
@@ -99,6 +104,6 @@ class Margin:
         return float(self.weights.sum())
 
     @property
-    def nterms(self) -> int:
-        """The most polynomial terms that a surface may have."""
-        return next(terms for rows, terms in TERMS if self.nobs < rows)
+    def nterms(self) -> float:
+        """About how many polynomial terms a surface may have."""
+        return FEWEST_TERMS + float(np.sqrt(self.nobs))
