@@ -46,7 +46,7 @@ def cell_checks(columns: list[Column], dummies: Array | None, fitted: Array) -> 
         adjusted = dict(zip(fine, cells.T, strict=True))
     for j in judged:
         column, share = columns[j], COLUMN_SHARE / len(judged)
-        yield Check(Kind.CELL, column.values, share, j, column.zero, adjusted.get(j), reluctance)
+        yield Check(Kind.CELL, column.values, share, j, column, adjusted.get(j), reluctance)
     if not fine:
         return
     noise = np.array([columns[j].noise for j in fine])

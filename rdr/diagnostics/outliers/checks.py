@@ -10,17 +10,19 @@ from rdr._typing import Array
 from rdr.diagnostics.outliers.cells import cell_checks
 from rdr.diagnostics.outliers.evidence import DOUBT, Check, Evidence, Kind, thinned
 from rdr.diagnostics.outliers.residuals import enough_rows, response_deviates
-from rdr.diagnostics.outliers.scales import Column, rescale
+from rdr.diagnostics.outliers.scales import FEW_ROWS, Column, rescale
+from rdr.diagnostics.outliers.tails import TINY
 from rdr.sample.responses import Classes, Numeric, Response
 
 # Shares of the level. With the predictors' they add up to 1.2, since the checks overlap.
 RESIDUAL_SHARE, RESPONSE_SHARE = 0.35, 0.1
 
+RELUCTANCE = 0.6  # A misfitted link lengthens the tails of residuals, so those are believed sooner.
 FITTED_ROWS = 5000  # Scales and regressions are fitted to no more rows. Every row is judged.
-FEW_ROWS = 50  # Fewer cannot tell skewness from outliers.
 LEAST_ROWS = 8  # Fewer are not judged.
 CLASS_ROWS = 30  # A class with fewer rows has its own means, but shares its spreads with others.
 END_SHARE = 0.02  # More responses at their least or greatest value are a mass, such as at 0.
+TIE_BREAK = 1e-7  # The weight of a flagged row's deviate beside its p-value.
 TYPICAL = 3  # Deviations within which a row is like the rows of a class.
 
 
@@ -66,10 +68,10 @@ def find_outliers(x: Array, response: Response, variates: Array, order: Array) -
         pvalues = np.maximum(pvalues, evidence.pvalues)
 
     # The deviates are squeezed below the outlyingness of every row whose p-value raises doubt.
-    deviates = np.hypot(evidence.deviates, evidence.remoteness)
+    deviates = np.hypot(evidence.deviates, evidence.remoteness) - np.log(pvalues + TINY) / 2
     scores = deviates / np.sqrt(1 + (deviates / cutoff(DOUBT, n)) ** 2)
     doubted = pvalues < DOUBT
-    scores[doubted] = cutoff(pvalues[doubted], n)
+    scores[doubted] = cutoff(pvalues[doubted], n) + TIE_BREAK * np.log1p(deviates[doubted])
     # Raising a p-value keeps it valid. These are raised to agree with the order.
     above = np.flatnonzero(scores >= scores[pvalues < 1].min(initial=np.inf))
     above = above[np.lexsort((-pvalues[above], -scores[above]))]
@@ -139,9 +141,10 @@ def _check_numeric(response: Numeric, rows: _Rows, evidence: Evidence) -> None:
         if not target.coarse:
             cells = cells if some is rows else cells[free]
             deviates = response_deviates(target, cells, some.variates, some.fitted)
-            evidence.add(Check(Kind.RESPONSE_GIVEN_ROW, deviates, RESIDUAL_SHARE), some.positions)
+            check = Check(Kind.RESPONSE_GIVEN_ROW, deviates, RESIDUAL_SHARE, reluctance=RELUCTANCE)
+            evidence.add(check, some.positions)
             unexplained[free] = deviates
-    marginal = Check(Kind.RESPONSE, column.values, RESPONSE_SHARE, 0, column.zero, unexplained)
+    marginal = Check(Kind.RESPONSE, column.values, RESPONSE_SHARE, 0, column, unexplained)
     evidence.add(marginal, rows.positions)
 
 

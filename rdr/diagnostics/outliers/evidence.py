@@ -7,13 +7,15 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from rdr._typing import Array
+from rdr.diagnostics.outliers.scales import Column
 from rdr.diagnostics.outliers.tails import tail_pvalues
 
 DOUBT = 0.05  # Rows with p-values below this are ordered by them, and the rest by their deviates.
 GROUP_ROWS, GROUP_SHARE = 15, 0.02  # Far rows that reach both are a minority, and not outliers.
+CODE_CHANCE = 0.02  # At most the chance that a clean column ends at a value such as 99 or 999.
 FOLDED_ROWS = 300  # With fewer rows, the two tails of symmetric values are pooled.
 LONG_TAIL = 60  # Rows. A tail's length is measured this far in, past any few outliers.
-MANY_ROWS = 20_000  # More are thinned to measure a spread, and their ordinary cells are skipped.
+MANY_ROWS = 20_000  # With more, cells within two deviations are not scored, to save time.
 
 
 class Kind(IntEnum):
@@ -39,8 +41,8 @@ class Check:
     ----------
     share : float
         The check's share of the level.
-    zero : float
-        The deviate that stands for 0 in the data.
+    source : Column, optional
+        The column, if the deviates are its own values.
     unexplained : ndarray, optional
         What is left of each deviate after allowing for something else about its row.
     reluctance : float
@@ -51,7 +53,7 @@ class Check:
     deviates: Array
     share: float
     column: int = 0
-    zero: float = np.nan
+    source: Column | None = None
     unexplained: Array | None = None
     reluctance: float = 1.0
 
@@ -77,41 +79,20 @@ class Evidence:
 
     def add(self, check: Check, rows: Array) -> None:
         """Make a check whose deviates belong to some rows."""
-        deviates = check.deviates
+        signs: list[Array | int] = [1, -1]
         if check.kind == Kind.ROW:
-            self._add_tail(check, rows, 1, check.share)
-        elif len(rows) < FOLDED_ROWS and _symmetric(deviates):
-            self._add_tail(check, rows, np.where(deviates < 0, -1, 1), check.share)
-        else:
-            self._add_tail(check, rows, 1, check.share / 2)
-            self._add_tail(check, rows, -1, check.share / 2)
-
-    def _add_tail(self, check: Check, rows: Array, sign: Array | int, share: float) -> None:
-        n, folded, values = len(rows), np.ndim(sign) > 0, sign * check.deviates
-        residual = check.kind == Kind.RESPONSE_GIVEN_ROW
-        sizes = values
-        if check.unexplained is not None:
-            sizes = np.minimum(values, sign * check.unexplained)
-
-        # A long tail of errors is of interest in itself. A predictor's long tail is not.
-        some = np.flatnonzero(sizes > (2 if n > MANY_ROWS and not residual else 0))
-        scores = sizes[some] if residual else _shortened(sizes[some], values, folded)
-        # About the deviate whose normal tail is 1 / share times the score's.
-        scores = scores**2 / np.sqrt(scores**2 - 4 * np.log(share))
-        self.deviates[rows[some]] = np.maximum(self.deviates[rows[some]], scores)
-        self._blame(check, rows, some, scores / (1 + scores))
-
-        share *= n / len(self.pvalues)
-        if n * ndtr(-sizes.max()) > share:
-            return
-        most = n if residual else max(GROUP_ROWS - 1, int(GROUP_SHARE * n))
-        zero = abs(check.zero) if folded else float(sign * check.zero)
-        top, pvalues = tail_pvalues(values, most, check.reluctance, zero, folded)
-        # No tail is taken to be shorter than the normal law's.
-        pvalues = np.maximum(pvalues, n * ndtr(-sizes[top])) / share
-        self.pvalues[rows[top]] = np.minimum(self.pvalues[rows[top]], pvalues)
-        top = top[pvalues < DOUBT]
-        self._blame(check, rows, top, 1 + sizes[top] * PLAINNESS.get(check.kind, 1))
+            signs = [1]
+        elif len(rows) < FOLDED_ROWS and _symmetric(check.deviates):
+            signs = [np.where(check.deviates < 0, -1, 1)]
+        for sign in signs:
+            side = _Side(check, sign, check.share / len(signs))
+            some, scores = side.scores()
+            self.deviates[rows[some]] = np.maximum(self.deviates[rows[some]], scores)
+            self._blame(check, rows, some, scores / (1 + scores))
+            top, pvalues = side.pvalues(len(rows) / len(self.pvalues))
+            self.pvalues[rows[top]] = np.minimum(self.pvalues[rows[top]], pvalues)
+            top = top[pvalues < DOUBT]
+            self._blame(check, rows, top, 1 + side.sizes[top] * PLAINNESS.get(check.kind, 1))
 
     def _blame(self, check: Check, rows: Array, some: Array, strengths: Array) -> None:
         stronger = strengths > self._strengths[rows[some]]
@@ -121,7 +102,45 @@ class Evidence:
         self.findings[rows[some], 2] = np.sign(check.deviates[some])
 
 
-def thinned(values: Array, most: int = MANY_ROWS) -> Array:
+class _Side:
+    """One tail of a check's deviates or, if `sign` has an entry for each row, both at once."""
+
+    def __init__(self, check: Check, sign: Array | int, share: float) -> None:
+        self.check, self.sign, self.share, self.folded = check, sign, share, np.ndim(sign) > 0
+        self.values = self.sizes = sign * check.deviates
+        if check.unexplained is not None:
+            self.sizes = np.minimum(self.values, sign * check.unexplained)
+        # A long tail or a far group of errors is of interest. Those of a predictor are not.
+        self.errors = check.kind == Kind.RESPONSE_GIVEN_ROW
+
+    def scores(self) -> tuple[Array, Array]:
+        """Return some rows, and about the deviates whose tails are 1 / share times theirs."""
+        skipped = len(self.sizes) > MANY_ROWS and not self.errors
+        some = np.flatnonzero(self.sizes > (2 if skipped else 0))
+        sizes = self.sizes[some]
+        if not self.errors:
+            sizes = _shortened(sizes, self.values, self.folded)
+        return some, sizes**2 / np.sqrt(sizes**2 - 4 * np.log(self.share))
+
+    def pvalues(self, portion: float) -> tuple[Array, Array]:
+        """Return the top rows and their p-values, if the check saw this portion of the sample."""
+        n, source, share = len(self.sizes), self.check.source, self.share * portion
+        # No tail is taken to be shorter than the normal law's, unless a power shortened it.
+        stretch = 2 if source and source.transformed else 1
+        least = CODE_CHANCE if source and source.coded.any() else 1
+        if least * n * ndtr(-stretch * self.sizes.max()) > share:
+            return np.empty(0, int), np.empty(0)
+        most = n if self.errors else max(GROUP_ROWS - 1, int(GROUP_SHARE * n))
+        zero = source.zero if source else np.nan
+        zero = abs(zero) if self.folded else float(self.sign * zero)
+        top, pvalues = tail_pvalues(self.values, most, self.check.reluctance, zero, self.folded)
+        pvalues = np.maximum(pvalues, n * ndtr(-stretch * self.sizes[top]))
+        if source:
+            pvalues[source.coded[top] & (pvalues < 0.5)] *= CODE_CHANCE
+        return top, pvalues / share
+
+
+def thinned(values: Array, most: int) -> Array:
     """Return evenly spaced entries, no more than `most` of them."""
     return values[:: -(-len(values) // most)]
 

@@ -49,7 +49,7 @@ def response_deviates(y: Column, x: Array, variates: Array, fitted: Array) -> Ar
     if curved and not small:
         fit = _curve(y, x, variates, fitted)
     else:
-        fit = _plane(y, x if n >= 2 * p + 4 else _strongest(y, x, fitted), fitted)
+        fit = _plane(y, x if n >= 3 * p + 3 else _strongest(y, x, fitted), fitted)
     if curved and small:
         curve = _curve(y, x[:, :0], variates, fitted)
         fit = curve if curve.spread < CLEARLY_BETTER * fit.spread else fit

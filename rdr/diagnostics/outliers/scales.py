@@ -1,5 +1,6 @@
 """The scale on which a column is judged: a power that makes it symmetric, in robust units."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ LEAST_NOISE = 1e-4  # A variance. No value is expected to be predicted more clos
 RESOLUTION = 1e-9  # Deviations. Closer values differ only by rounding, and count as tied.
 FEW_VALUES = 4  # A column with no more values than this is coarse.
 END_PILE = 0.2  # So is one with this share of its rows at either end, or half of them anywhere.
-POWER_VALUES = 15  # Fewer distinct values are a rating or a small count, and keep their scale.
+FEW_ROWS = 50  # Fewer cannot tell skewness from outliers.
+POWER_VALUES = 15  # Fewer values, much tied, are a rating or a small count, and keep their scale.
 LEAST_GAIN = 0.03  # A power must lower the skewness by this much to be worth taking.
 
 
@@ -31,6 +33,10 @@ class Column:
         Whether it has two values at most.
     coarse : bool
         Whether it has so many ties that a residual would mean little.
+    transformed : bool
+        Whether a root or logarithm was taken.
+    coded : ndarray
+        A mask of the rows at either end whose value looks like a code for a missing one.
     """
 
     values: Array
@@ -38,6 +44,8 @@ class Column:
     noise: float
     binary: bool
     coarse: bool
+    transformed: bool
+    coded: Array
 
 
 def rescale(raw: Array, rows: Array, powers: bool) -> Column:
@@ -47,11 +55,11 @@ def rescale(raw: Array, rows: Array, powers: bool) -> Column:
         ordered = np.sort(raw)
     center, spread = _center_and_spread(ordered)
     if spread == 0:
-        return Column(np.zeros(len(raw)), 0.0, 0.0, binary=True, coarse=True)
-    values = np.append(raw, 0.0)
-    power, start = _power(ordered) if powers and raw.min() >= 0 else (1.0, 0.0)
+        return Column(np.zeros(len(raw)), 0.0, 0.0, True, True, False, np.zeros(len(raw), bool))
+    values, origin = np.append(raw, 0.0), _origin(raw, center, spread)
+    power, start = _power(ordered - origin) if powers and origin > -np.inf else (1.0, 0.0)
     if power < 1:
-        values, ordered = _raised(values, power, start), _raised(ordered, power, start)
+        values, ordered = (_raised(each - origin, power, start) for each in (values, ordered))
         center, spread = _center_and_spread(ordered)
     values, ordered = _standardized(values, center, spread), _standardized(ordered, center, spread)
     levels, counts = np.unique(ordered, return_counts=True)
@@ -62,7 +70,8 @@ def rescale(raw: Array, rows: Array, powers: bool) -> Column:
         step = float(np.average(np.diff(levels), weights=np.minimum(counts[1:], counts[:-1])))
     binary = len(levels) <= 2 and bool(np.isin(values[:-1], levels).all())
     coarse = piled or len(levels) <= FEW_VALUES
-    return Column(values[:-1], values[-1], step**2 / 12 + LEAST_NOISE, binary, coarse)
+    noise, codes = step**2 / 12 + LEAST_NOISE, [e for e in (raw.min(), raw.max()) if _is_code(e)]
+    return Column(values[:-1], values[-1], noise, binary, coarse, power < 1, np.isin(raw, codes))
 
 
 def robust_spread(residuals: Array) -> Array:
@@ -97,6 +106,23 @@ def _standardized(values: Array, center: float, spread: float) -> Array:
     return np.rint(units / RESOLUTION) * RESOLUTION
 
 
+def _is_code(value: float) -> bool:
+    """Return whether a value is all nines, as 99, 999.9 and -9 are."""
+    return re.fullmatch(r"(-9+|99+)(\.9+)?", f"{value:.15g}") is not None
+
+
+def _origin(raw: Array, center: float, spread: float) -> float:
+    """Return the value from which powers are taken, or -inf if none are.
+
+    It is 0, unless some values are negative. If those are too few to show a long tail on their own
+    scale, it is a little below the least of them.
+    """
+    least = raw.min()
+    if least >= 0:
+        return 0.0
+    return least - spread / 4 if len(raw) < FEW_ROWS and center - 3 * spread < least else -np.inf
+
+
 def _power(ordered: Array) -> tuple[float, float]:
     """Return 1, 1/2 or 0 (the logarithm), and what to add first so that 0 has a logarithm."""
     positive = ordered[ordered > 0]
@@ -104,7 +130,7 @@ def _power(ordered: Array) -> tuple[float, float]:
     # Values set apart by a gap wider than the rest's range do not make a column skewed.
     apart = np.flatnonzero(np.diff(positive) > positive[:-1] - positive[0])
     positive = positive[: apart[apart > 0.6 * len(positive)].min(initial=len(positive)) + 1]
-    if len(np.unique(positive)) < POWER_VALUES:
+    if len(positive) < 8 or len(np.unique(positive)) < min(POWER_VALUES, len(positive) / 2):
         return 1.0, 0.0
     deciles = positive[[len(positive) // 10, len(positive) // 2, -1 - len(positive) // 10]]
     if not deciles[0] < deciles[1] < deciles[2]:

@@ -29,12 +29,14 @@ def sound_rows(design: Array, targets: Array, noise: Array) -> Array:
         A variance to add to each target's, so that ties are not taken for an exact fit.
     """
     n, (k, q) = len(design), (design.shape[1], targets.shape[1])
-    small = n < max(SMALL, 10 * (k + q))
-    rows = np.arange(0, n, 1 if small else -(-n // SEARCHED_ROWS))
+    if n < max(SMALL, 10 * (k + q)):
+        kept = _justified(_Model(design, targets, noise))
+        if 0.75 * n <= kept.sum() < n:  # One group of outliers may have hidden another.
+            kept[kept] = _justified(_Model(design[kept], targets[kept], noise))
+        return kept
+    rows = np.arange(0, n, -(-n // SEARCHED_ROWS))
     model = _Model(design, targets, noise)
     subsets = _concentrated(_Model(design[rows], targets[rows], noise))
-    if small:
-        return _justified(model, subsets)
     kept = np.isin(np.arange(n), rows[subsets[0]])
     for _ in range(3):
         squares = model.fit(kept[None])[0][0]
@@ -84,7 +86,7 @@ def _concentrated(model: _Model) -> Array:
     return subsets
 
 
-def _justified(model: _Model, subsets: Array) -> Array:
+def _justified(model: _Model) -> Array:
     """Return the subset whose omitted rows are most significant, or all rows if none are.
 
     In a small sample some subset always fits much better than the whole. So each p-value is
@@ -92,7 +94,7 @@ def _justified(model: _Model, subsets: Array) -> Array:
     Wilks's lambda, and as a cluster with one shift, by Hotelling's test.
     """
     n, k, q = model.n, model.k, model.q
-    everything = np.ones((1, n), bool)
+    everything, subsets = np.ones((1, n), bool), _concentrated(model)
     omitted = np.arange(1, min(n - subsets[0].sum(), 25) + 1)
     if not len(omitted):
         return everything[0]
