@@ -3,12 +3,14 @@
 from importlib import import_module
 from types import ModuleType
 
-from rdr import bandwidths, datasets, divergences, exceptions, kernels, scatter
+from rdr import bandwidths, datasets, divergences, exceptions, kernels, penalties, scatter
 from rdr.comparison import compare, subspace_distance
 from rdr.exceptions import ConvergenceWarning
 from rdr.models.inverse import DR, PHD, SAVE, SIME, SIR, WIRE, InverseResults
 from rdr.models.opg import OPG
-from rdr.models.renyi import RenyiDR, RenyiResults
+from rdr.models.penalized import PenalizedResults
+from rdr.models.renyi import RenyiDR
+from rdr.models.renyi_results import RenyiResults
 from rdr.models.results import DimensionReductionResults
 from rdr.storage import load
 
@@ -25,6 +27,7 @@ __all__ = [
     "ConvergenceWarning",
     "DimensionReductionResults",
     "InverseResults",
+    "PenalizedResults",
     "RenyiDR",
     "RenyiResults",
     "bandwidths",
@@ -34,6 +37,7 @@ __all__ = [
     "exceptions",
     "kernels",
     "load",
+    "penalties",
     "scatter",
     "subspace_distance",
 ]

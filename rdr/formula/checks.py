@@ -103,7 +103,7 @@ def has_full_rank(sample: Sample) -> bool:
     n, p = sample.x.shape
     if p > MOST_COLUMNS or n < p + 2 or is_constant(sample.x).any():
         return False
-    return not _first_relation(sample.x)
+    return not _first_relation(sample)
 
 
 def independent_columns(x: Array) -> Array:

@@ -177,7 +177,11 @@ class DimensionReduction(Model, ReadOnly):
             message = "The search stopped before it converged. Raise maxiter, or lower ndim."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         estimate = estimate.oriented()
-        return self.results_class(self, estimator, Solution.of(estimate, chosen_by), estimate)
+        solution = Solution.of(estimate, chosen_by)
+        return self._results_class(estimator)(self, estimator, solution, estimate)
+
+    def _results_class(self, estimator: Estimator) -> type[DimensionReductionResults]:
+        return self.results_class
 
     def _record(self) -> dict[str, Any]:
         """Return the model as plain values."""

@@ -1,4 +1,4 @@
-"""The Rényi-divergence model, and what its results have beyond the others'."""
+"""The Rényi-divergence model."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -7,21 +7,26 @@ from typing import Any, Self, Unpack, cast
 import numpy as np
 import pandas as pd
 
-from rdr import bandwidths, divergences, kernels
+from rdr import bandwidths, divergences, kernels, penalties
 from rdr import scatter as scatters
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, resolve, seeded
 from rdr._typing import Array, Seed
 from rdr.diagnostics.work import Runner
-from rdr.estimators.base import Estimate
+from rdr.estimators.base import Estimate, Estimator
+from rdr.estimators.penalized.estimator import PenalizedEstimator, Reduced
+from rdr.estimators.penalized.plan import SCARCE, choose, needs_comparing
+from rdr.estimators.penalized.problem import Table
 from rdr.estimators.renyi.estimator import RenyiEstimator
 from rdr.estimators.renyi.kernel_ratio import KernelRatio
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio
 from rdr.exceptions import DataError, LimitError
+from rdr.formula.checks import FEWEST_PENALIZED_ROWS
 from rdr.formula.study import Study
 from rdr.formula.tables import along
-from rdr.models.alpha import AlphaDiagnostics
 from rdr.models.base import DimensionReduction
+from rdr.models.penalized import PenalizedResults
+from rdr.models.renyi_results import RenyiResults
 from rdr.sample.censored import Censored
 from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.whitening import Whitened
@@ -31,44 +36,6 @@ from rdr.subspace import independent
 VARIANTS = {"refined": (MixtureRatio, "robust"), "published": (KernelRatio, "classical")}
 MOST_LOADINGS = 5000  # Each step factors a matrix of this order.
 MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
-
-
-class RenyiResults(AlphaDiagnostics):
-    """The results of `RenyiDR`."""
-
-    model: "RenyiDR"
-    estimator: RenyiEstimator
-
-    @cached_property
-    def objective(self) -> float:
-        """The sample index of the fitted subspace: ``model.objective(params)``."""
-        if not self.ndim:
-            return 0.0
-        with single_blas_thread():
-            return self.estimator.objective(self.estimate.white, self.estimate.basis, self.estimate)
-
-    def _facts(self) -> dict[str, Any]:
-        search = "successive" if self.estimator.successive else "direct"
-        facts = {"Index": self.objective, "Search": search, "Converged": str(self.converged)}
-        return facts | super()._facts()
-
-    def _notes(self) -> list[str]:
-        block = self.estimator.ratio.rows_paired(self.nobs)
-        note = (
-            f"The index is approximate: its kernel part pairs each row with a block of {block:,} "
-            "others, so that time and memory grow linearly with the rows."
-        )
-        return super()._notes() + [note] * (block < self.nobs)
-
-    def _record(self) -> dict[str, Any]:
-        search = {name: getattr(self.estimator, name) for name in ("successive", "tol", "maxiter")}
-        return super()._record() | {"search": search}
-
-    @classmethod
-    def _restore(cls, record: dict[str, Any]) -> Self:
-        results = super()._restore(record)
-        results.estimator = replace(results.estimator, **record["search"])
-        return results
 
 
 class RenyiDR(DimensionReduction):
@@ -93,6 +60,10 @@ class RenyiDR(DimensionReduction):
         A number is a fixed bandwidth, in spreads.
     scatter : Scatter or {"robust", "t", "mcd", "classical"}, optional
         The default is robust for the refined variant and classical for the published one.
+    penalty : {"auto", None, "ridge", "sparse"} or Penalty
+        "ridge" shrinks the loadings, and "sparse" keeps or drops whole terms. "auto" uses neither
+        where the rows are plentiful and the columns distinct, or for the published variant.
+        Elsewhere it chooses by cross-validation. Only an unpenalised fit has standard errors.
     variant : {"refined", "published"}
         "published" is the paper's estimator to the letter. "refined" estimates the same subspace
         from ranks, with robust weights and a sharper estimate of the ratios.
@@ -117,6 +88,7 @@ class RenyiDR(DimensionReduction):
         kernel: kernels.Kernel | str = "gaussian",
         bandwidth: bandwidths.Bandwidth | str | float = "silverman",
         scatter: scatters.Scatter | str | None = None,
+        penalty: penalties.Penalty | str | None = "auto",
         variant: str = "refined",
         block_size: int | None = None,
         missing: str = "drop",
@@ -140,7 +112,14 @@ class RenyiDR(DimensionReduction):
             "scatter", scatter or usual_scatter, scatters.Scatter, scatters.NAMES
         )
         self.block_size = None if block_size is None else check_count("block_size", block_size, 20)
+        self.penalty = _resolved(penalty)
+        if self.penalty != "auto":
+            self._penalized = self.penalty is not None
+        elif variant == "refined":
+            self._penalized = None
         super().__init__(endog, exog, missing=missing, **study)
+        if self._penalized and self.sample.nobs < FEWEST_PENALIZED_ROWS:
+            raise DataError(f"A penalty needs at least {FEWEST_PENALIZED_ROWS} complete rows.")
 
         ratio = ratio_class(self.kernel, self.bandwidth, self.block_size)
         paired = ratio.rows_paired(self.sample.nobs)
@@ -150,7 +129,7 @@ class RenyiDR(DimensionReduction):
                 f'{MOST_PAIRED:,}. Use variant="refined", or a block_size such as 1000.'
             )
         self.estimator = RenyiEstimator(ratio, self.divergence, self.scatter)
-        names = "divergence", "kernel", "bandwidth", "scatter", "variant", "block_size"
+        names = "divergence", "kernel", "bandwidth", "scatter", "penalty", "variant", "block_size"
         self.settings = {name: getattr(self, name) for name in names}
 
     @property
@@ -186,7 +165,8 @@ class RenyiDR(DimensionReduction):
         method : {"direct", "successive"}
             Search for all directions at once, or for each in the complement of those before it.
         start_params : array_like, optional
-            A p x ndim basis in the predictors' units, instead of the informed starts.
+            A p x ndim basis in the predictors' units, instead of the informed starts. The fit is
+            then not penalised.
         maxiter : int
             The most steps of an ascent. Reaching it gives a ConvergenceWarning.
         tol : float, optional
@@ -216,6 +196,14 @@ class RenyiDR(DimensionReduction):
         if start is not None and ndim not in (None, start.shape[1]):
             raise ValueError(f"start_params has {start.shape[1]} columns, but ndim is {ndim}.")
 
+        ndim = ndim if start is None else start.shape[1]
+        if start is not None and (self._penalized or self.design.needs_penalty):
+            raise ValueError("A penalised fit finds its own start. Leave out start_params.")
+        with single_blas_thread():
+            chosen, scores = (
+                (estimator, {}) if start is not None else self._penalize(estimator, ndim)
+            )
+
         def search(white: Whitened, ndim: int) -> Estimate:
             p = white.z.shape[1]
             if p * ndim > MOST_LOADINGS:
@@ -227,10 +215,13 @@ class RenyiDR(DimensionReduction):
             if start is not None:
                 given = Estimate(white, _whitened("start_params", start, white))
             wider = replace(estimator, extra_starts=generator.normal(size=(count, p, ndim)))
+            if isinstance(chosen, PenalizedEstimator):
+                return replace(chosen, inner=wider).fit(white, ndim)
             return wider.fit(white, ndim, given)
 
-        ndim = ndim if start is None else start.shape[1]
-        return cast(RenyiResults, self._fit(estimator, ndim, search, Runner(n_jobs, progress)))
+        results = cast(RenyiResults, self._fit(chosen, ndim, search, Runner(n_jobs, progress)))
+        results.penalty_scores = scores
+        return results
 
     def objective(self, params: Any) -> float:
         """Return the sample index of a p x k basis, given in the predictors' units.
@@ -239,9 +230,55 @@ class RenyiDR(DimensionReduction):
         maximised over the coefficients of the density ratio, net of their prior's penalty.
         """
         with single_blas_thread():
-            white = self.estimator.whiten(self.sample)
-            basis = _whitened("params", self._basis("params", params), white)
-            return self.estimator.objective(white, basis)
+            sample, basis = self.sample, self._basis("params", params)
+            if self.design.needs_penalty:  # Only the variates can be whitened.
+                sample, basis = sample.with_predictors(sample.x @ basis), np.eye(basis.shape[1])
+            white = self.estimator.whiten(sample)
+            return self.estimator.objective(white, _whitened("params", basis, white))
+
+    @cached_property
+    def _table(self) -> Table:
+        terms = np.zeros(len(self.design.names), int)
+        for code, columns in enumerate(self.design.terms.values()):
+            terms[columns] = code
+        return Table(self.sample, terms)
+
+    def _penalize(
+        self, estimator: Estimator, ndim: int | None
+    ) -> tuple[Estimator, dict[str, float]]:
+        """Return the estimator under the penalty, if any, and the scores of those compared."""
+        (n, p), needed = self.sample.x.shape, self._penalized or self.design.needs_penalty
+        optional = self._penalized is None and n >= FEWEST_PENALIZED_ROWS
+        if not (needed or (optional and needs_comparing(self.sample))):
+            return estimator, {}
+        needed = needed or n < SCARCE * p
+        if ndim is not None:
+            ndim = check_count("ndim", ndim, 1, min(p, n // 2))
+        penalty = self.penalty if isinstance(self.penalty, penalties.Penalty) else None
+        plan, scores = choose(
+            self.sample, self._table, penalty, None if needed else estimator, ndim
+        )
+        return PenalizedEstimator(estimator, plan, self._table) if plan else estimator, scores
+
+    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
+        """Under a penalty, a direction must hold up on the features, and in their selection too."""
+        if not (isinstance(estimator, PenalizedEstimator) and isinstance(white, Reduced)):
+            return super()._choose(estimator, white, runner)
+        rule = (
+            "the evidence for each direction, net of the search for columns, and cross-validation"
+        )
+        most = white.features.most_ndim if estimator.plan.structure else 0
+        if most <= 1:
+            return most, rule
+        return int(np.clip(super()._choose(estimator.inner, white.inner, runner)[0], 1, most)), rule
+
+    def _results_class(self, estimator: Estimator) -> type[RenyiResults]:
+        return PenalizedResults if isinstance(estimator, PenalizedEstimator) else RenyiResults
+
+    @classmethod
+    def _restore(cls, record: dict[str, Any]) -> Self:
+        """A model from before there were penalties has none."""
+        return super()._restore(record | {"settings": {"penalty": None} | record["settings"]})
 
     def _check_kind(self, response: Response) -> None:
         if self.variant == "published" and not isinstance(response, Numeric | Classes):
@@ -268,6 +305,16 @@ class RenyiDR(DimensionReduction):
         if not np.isfinite(basis).all():
             raise ValueError(f"{argument} must be finite.")
         return basis
+
+
+def _resolved(penalty: penalties.Penalty | str | None) -> penalties.Penalty | str | None:
+    """Return the penalty that a name stands for. None and "auto" stand for themselves."""
+    if isinstance(penalty, str):
+        penalty = penalty.lower()
+        check_choice("penalty", penalty, ["auto", *penalties.NAMES])
+    if penalty is None or penalty == "auto":
+        return penalty
+    return resolve("penalty", penalty, penalties.Penalty, penalties.NAMES)
 
 
 def _whitened(argument: str, params: Array, white: Whitened) -> Array:

@@ -21,10 +21,11 @@ from rdr.bandwidths import Bandwidth
 from rdr.divergences import Divergence
 from rdr.exceptions import StorageError
 from rdr.kernels import Kernel
+from rdr.penalties import Penalty
 from rdr.scatter import Scatter
 from rdr.storage.names import import_name, imported, named_zone, zone_name
 
-PARTS = (Kernel, Bandwidth, Divergence, Scatter)
+PARTS = (Kernel, Bandwidth, Divergence, Scatter, Penalty)
 
 Form = tuple[str, Any]  # A kind, and the simpler values from which `Reader` rebuilds one.
 

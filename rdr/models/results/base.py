@@ -6,11 +6,11 @@ from typing import Any, Self
 from rdr import storage
 from rdr._parts import check_level
 from rdr.models.results.dimension import DimensionDiagnostics
-from rdr.models.results.inference import Inference
 from rdr.models.results.interpretation import Interpretation
 from rdr.models.results.predictions import Predictions
 from rdr.models.results.reduction import Solution
 from rdr.models.results.rows import RowDiagnostics
+from rdr.models.results.selection import Selection
 from rdr.report.tables import Summary, facts_table
 
 STUDY_LABELS = {
@@ -23,7 +23,7 @@ STUDY_LABELS = {
 
 
 class DimensionReductionResults(
-    Interpretation, RowDiagnostics, Predictions, Inference, DimensionDiagnostics
+    Interpretation, RowDiagnostics, Predictions, Selection, DimensionDiagnostics
 ):
     """What every model's `fit` returns. Tables carry the user's row and column labels.
 

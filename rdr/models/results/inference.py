@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class Inference(Hypotheses):
     """The part of the results that says how sure the loadings are."""
 
+    _has_errors = True  # A penalised fit has none to show.
+
     @property
     def bse(self) -> pd.DataFrame:
         """The standard errors of `params`.
@@ -165,6 +167,8 @@ class Inference(Hypotheses):
         return self.bse * loadings.critical_value(alpha, self._df)
 
     def _tables(self, alpha: float) -> list[Table]:
+        if not self._has_errors:
+            return super()._tables(alpha)
         design, intervals, tables = self.design, self.conf_int(alpha), super()._tables(alpha)
         law = "z" if design.sample.clusters is None else "t"
         header = ["coef", "std err", law, f"P>|{law}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
@@ -179,6 +183,8 @@ class Inference(Hypotheses):
 
     def _notes(self) -> list[str]:
         notes = super()._notes()
+        if not self._has_errors:
+            return notes
         if self.ndim:
             notes.append(
                 "Each term has a score test, made without it, that holds whatever the dimension. "

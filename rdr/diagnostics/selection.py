@@ -1,0 +1,116 @@
+"""Tests of terms that stay valid when the columns are many, and were selected.
+
+A term is tested in a model that holds the best subset of the others, and also the terms that
+predict it. A term that matters but was missed can bias the test only through its correlation with
+the tested one, and then it is among those. This is the idea of double selection.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from rdr._typing import Array
+from rdr.estimators.penalized.index_model import IndexModel
+from rdr.estimators.penalized.link import GRIDS
+from rdr.estimators.penalized.problem import Table
+from rdr.estimators.penalized.scores import efficient_scores
+from rdr.estimators.penalized.subset import Search, Subset
+from rdr.sample.sample import Sample
+
+MOST_TESTED = 100  # Of more terms, only the best subset and the most promising others are tested:
+SCREENED = 40
+MOST_CONTROLS = 10
+ROWS_PER_CONTROL = 10
+LINK_DF = 4  # About what a link takes from the residuals, for each direction.
+
+Test = tuple[float, int, float]  # A statistic, its degrees of freedom and its p-value.
+
+
+class ConditionalTests:
+    """Score tests in the working model, with `ndim` directions where the data support them."""
+
+    def __init__(self, table: Table, sample: Sample, ndim: int) -> None:
+        self.problem = table.problem(sample)[0]
+        self.search = Search(self.problem)
+        self.subset = self.search.best(most=min(ndim, max(GRIDS)))
+        self._codes = dict(zip(table.all_terms[table.columns], table.terms, strict=True))
+
+    def run(self, terms: list[int], screen: bool) -> list[Test]:
+        """Test some of the sample's terms. One that is set aside or screened out gets p = 1."""
+        tested = set(self._codes.values())
+        if screen and len(terms) > MOST_TESTED:
+            tested = {*self.subset.terms, *self.search.candidates(self.subset, SCREENED)}
+        codes = [self._codes.get(term, -1) for term in terms]
+        return [self._test(int(code)) if code in tested else (0.0, 0, 1.0) for code in codes]
+
+    def _test(self, term: int) -> Test:
+        """Test one term by its score or, if it is in the subset, also by its Bayes factor.
+
+        A term that carries a whole direction leaves no trace of it in the model without the term,
+        and so may have no score. The reciprocal of a Bayes factor is a conservative p-value.
+        """
+        subset, columns = self.subset, self.problem.columns((term,))
+        if controls := tuple(t for t in self._controls(term) if t not in subset.terms):
+            subset = self.search.plus(subset, controls)
+        if term not in subset.terms:
+            return self._score_test(subset.model, columns)
+        null = self._without(subset, term)
+        evidence = subset.model.evidence - (null.model.evidence if null else 0)
+        evidence *= min(
+            len(np.unique(self.problem.clusters)) / subset.model.outcomes.weights.sum(), 1
+        )
+        by_evidence = (
+            2 * evidence,
+            len(columns) * subset.model.ndim,
+            float(np.exp(-max(evidence, 0))),
+        )
+        if null is None:
+            return by_evidence
+        return min(self._score_test(null.model, columns), by_evidence, key=lambda test: test[2])
+
+    def _without(self, subset: Subset, term: int) -> Subset | None:
+        """Return the subset without a term, and without any directions that then lack columns."""
+        others = tuple(t for t in subset.terms if t != term)
+        count = len(self.problem.columns(others))
+        if count >= subset.model.ndim:
+            return self.search.minus(subset, term)
+        return self.search.fitted(others, np.eye(count), None) if count else None
+
+    def _score_test(self, model: IndexModel, columns: Array) -> Test:
+        """Return the lesser of the statistics by the model's variance and by the sandwich one.
+
+        The first trusts the model, and the second is too large where a level has few rows.
+        """
+        problem = self.problem
+        scores = efficient_scores(model, problem.x[:, columns])
+        by_cluster = np.zeros((problem.clusters.max() + 1, len(scores.total)))
+        np.add.at(by_cluster, problem.clusters, scores.by_row)
+        jitter = 1e-6 * np.eye(len(scores.total))  # The other columns may explain these wholly.
+        statistic = min(
+            scores.total @ np.linalg.solve(variance + jitter, scores.total)
+            for variance in (scores.information, by_cluster.T @ by_cluster)
+        )
+        used = model.loadings.size + LINK_DF * model.ndim
+        statistic *= max(1 - used / len(problem.x), 0)
+        return float(statistic), len(scores.total), float(chdtrc(len(scores.total), statistic))
+
+    def _controls(self, term: int) -> list[int]:
+        """Return the terms that predict a term's columns, by forward selection.
+
+        A column enters while it explains more than the best of p columns of noise would.
+        """
+        x, terms = self.problem.x, self.problem.terms
+        (n, p), own = x.shape, terms == term
+        residuals = x[:, own] - x[:, own].mean(axis=0)
+        lengths, axes, controls = np.einsum("ij,ij->j", x, x), np.zeros((n, 0)), []
+        for _ in range(min(MOST_CONTROLS, n // ROWS_PER_CONTROL)):
+            squares = (residuals.T @ x) ** 2 / (np.sum(residuals**2, axis=0)[:, None] + 1e-9)
+            shares = np.where(own, 0, squares.max(axis=0) / np.maximum(lengths, 1e-6 * n))
+            best = int(np.argmax(shares))
+            if n * shares[best] < 2 * np.log(p * own.sum()):
+                break
+            axis = x[:, best] - axes @ (axes.T @ x[:, best])
+            axis /= np.linalg.norm(axis)
+            residuals = residuals - np.outer(axis, axis @ residuals)
+            lengths, axes = lengths - (axis @ x) ** 2, np.column_stack([axes, axis])
+            controls.append(int(terms[best]))
+        return list(dict.fromkeys(controls))

@@ -1,0 +1,160 @@
+"""Which penalty to use, if any, and whether the data show any structure under it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.estimators.base import Estimator
+from rdr.estimators.penalized.choice import FOLDS, Comparison, Method, compare
+from rdr.estimators.penalized.index_model import IndexModel
+from rdr.estimators.penalized.problem import Directions, Problem, Table
+from rdr.estimators.penalized.shrinkage import Shrinker
+from rdr.estimators.penalized.subset import best_subset
+from rdr.penalties import Penalty, Ridge, Sparse
+from rdr.sample.partitions import folds
+from rdr.sample.sample import Sample
+
+# An unpenalised fit loses about p / 2n of log likelihood on each new row, and no penalty can win
+# back more than that. These are rows for each column:
+SCARCE = 2  # Below this, the loss is as large as the noise itself.
+PLENTIFUL = 10  # From here it is under 0.05, of which only collinear columns let much be regained.
+ABUNDANT = 25  # From here it is under LEAST_GAIN.
+FEWEST_COLUMNS = 5  # With fewer, there is too little to share or to drop.
+COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of one.
+
+LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
+CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
+SIMPLER = 1.0  # Standard errors by which shrinkage must lead the best subset.
+STRUCTURE = 4.0  # A log Bayes factor, or held-out log likelihood ratio, that noise seldom reaches.
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a penalised fit reduces its columns.
+
+    Attributes
+    ----------
+    stepwise : bool
+        Whether it takes the best subset, rather than a solution on the `penalty`'s path.
+    ndim : int
+        The fewest directions to look for.
+    structure : bool
+        Whether the response depends on the predictors at all.
+    """
+
+    penalty: Penalty
+    stepwise: bool
+    ndim: int = 1
+    structure: bool = True
+
+    @property
+    def name(self) -> str:
+        """The method, as a summary names it."""
+        if isinstance(self.penalty, Sparse):
+            return "best subset" if self.stepwise else "lasso"
+        return "ridge" if type(self.penalty) is Ridge else type(self.penalty).__name__
+
+    def directions(self, problem: Problem) -> Directions:
+        """Carry out the plan."""
+        if self.stepwise:
+            return best_subset(problem, self.ndim)
+        return Shrinker(self.penalty, problem).directions(self.ndim)
+
+
+def needs_comparing(sample: Sample) -> bool:
+    """Return whether the rows are so few, or the columns so alike, that a penalty might pay."""
+    n, p = sample.x.shape
+    if n >= ABUNDANT * p or (p < FEWEST_COLUMNS and n >= SCARCE * p):
+        return False
+    if n < PLENTIFUL * p:
+        return True
+    correlations = np.corrcoef(np.tanh(sample.robust_units.values / 10), rowvar=False)
+    return bool(np.linalg.pinv(correlations, hermitian=True).diagonal().max() > COLLINEAR)
+
+
+def choose(
+    sample: Sample,
+    table: Table,
+    penalty: Penalty | None,
+    unpenalized: Estimator | None,
+    ndim: int | None,
+) -> tuple[Plan | None, dict[str, float]]:
+    """Return the best plan, or None for no penalty, and each method's held-out gain.
+
+    Parameters
+    ----------
+    penalty : Penalty or None
+        None compares all that are built in.
+    unpenalized : Estimator or None
+        The fit to keep unless a penalty is clearly better.
+    """
+    plans = [
+        Plan(each, False, ndim or 1) for each in ([penalty] if penalty else [Ridge(), Sparse()])
+    ]
+    if plans[-1].penalty == Sparse():
+        plans.insert(0, Plan(Sparse(), True, ndim or 1))
+    if len(plans) == 1 and ndim:
+        return plans[0], {}
+
+    problem, places = table.problem(sample)
+    methods: dict[str, Method] = {plan.name: partial(_penalized, plan, problem) for plan in plans}
+    plain = {}
+    if unpenalized:
+        for k in [ndim] if ndim else sorted({1, 2, min(len(problem.outcomes), 5) - 1} - {0}):
+            plain[f"no penalty, d = {k}"] = partial(_plain, unpenalized, k, sample, places, problem)
+    masks = [_merged(mask, places) for mask in folds(table.white(sample), FOLDS)]
+    comparison = compare(problem, methods | plain, [mask for mask in masks if mask.any()])
+
+    name = comparison.best(list(methods))
+    if plans[0].stepwise and not comparison.beats(name, plans[0].name, SIMPLER):
+        name = plans[0].name
+    gains = {method: comparison.mean(method) for method in methods}
+    if plain:
+        rival = comparison.best(list(plain))
+        gains = {"no penalty": comparison.mean(rival)} | gains
+        if not comparison.beats(name, rival, CLEAR) or comparison.lead(name, rival)[0] < LEAST_GAIN:
+            return None, gains
+    best = next(plan for plan in plans if plan.name == name)
+    if ndim or _has_structure(comparison, best, problem):
+        return best, gains
+    return replace(plans[0], structure=False), gains
+
+
+def _has_structure(comparison: Comparison, plan: Plan, problem: Problem) -> bool:
+    """Judge by the held-out likelihood, with each cluster counted once, or by a subset's odds."""
+    units = len(np.unique(problem.clusters))
+    gain = max(map(comparison.mean, comparison.log_ratios))
+    if gain * units > STRUCTURE:
+        return True
+    return plan.stepwise and plan.directions(problem).evidence * units > STRUCTURE * np.sum(
+        problem.outcomes.weights
+    )
+
+
+def _merged(mask: Array, places: Array) -> Array:
+    """Turn a mask of a sample's rows into one of a problem's."""
+    return np.bincount(places[places >= 0], mask[places >= 0]) > 0
+
+
+def _penalized(plan: Plan, problem: Problem, held_out: Array) -> Array:
+    """Return the held-out rows' linear predictors under a plan."""
+    return plan.directions(problem.take(~held_out)).predictors(problem.take(held_out))
+
+
+def _plain(
+    estimator: Estimator,
+    ndim: int,
+    sample: Sample,
+    places: Array,
+    problem: Problem,
+    held_out: Array,
+) -> Array:
+    """Return the held-out rows' linear predictors, from an unpenalised fit and the same link."""
+    white = estimator.whiten(sample.reweighted((places >= 0) & ~held_out[places]))
+    variates = np.zeros((len(held_out), ndim))
+    variates[places[places >= 0]] = estimator.roughly().fit(white, ndim).variates[places >= 0]
+    model = IndexModel(variates[~held_out], problem.outcomes.take(~held_out), np.eye(ndim))
+    model = model.fitted(8, hold_loadings=True)
+    return model.link.predictors(variates[held_out] @ model.loadings)

@@ -1,0 +1,212 @@
+"""Penalties, for predictors that are too many or too collinear for the rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from math import inf
+from typing import ClassVar
+
+import numpy as np
+
+from rdr._compiled import compiled
+from rdr._typing import Array
+
+__all__ = ["Penalty", "Ridge", "Sparse"]
+
+RIDGE_GRID = np.logspace(1, -10, 34)  # Of the largest eigenvalue. Spectra need 1e-7 of it.
+LASSO_STEP = 0.8  # The ratio of one strength on the lasso's path to the last.
+LASSO_STEPS = 30  # So the path ends at a thousandth of the strength that drops every term.
+LASSO_PATIENCE = 5  # Steps past the least leave-one-out error, after which the path is cut short.
+MOST_ACTIVE = 0.7  # Columns for each row. Past this, leverages say little of held-out error.
+DESCENT_TOLERANCE = 0.01  # A change of the gradient that is negligible, as a share of the strength.
+MOST_SWEEPS = 200  # Nearly equal columns converge slowly, but trading them hardly moves the fit.
+
+
+class Penalty(ABC):
+    """Base class: give `path`.
+
+    A fit linearises its link, and so solves a series of penalised least-squares problems. It keeps
+    the solution on each path that has the least leave-one-out error.
+
+    Attributes
+    ----------
+    selects : bool
+        Whether the penalty drops terms. If not, it is given principal components for columns.
+    strength : float or None
+        None if the strength is chosen from the data.
+    """
+
+    selects: ClassVar[bool] = False
+    strength: float | None = None
+
+    @abstractmethod
+    def path(self, x: Array, y: Array, terms: Array) -> tuple[Array, Array]:
+        """Solve a penalised least-squares problem at each of m strengths.
+
+        Parameters
+        ----------
+        x, y : ndarray
+            The n x p predictors and the working response, both centred.
+        terms : ndarray
+            The code of each column's term. The codes do not decrease.
+
+        Returns
+        -------
+        coefficients : ndarray
+            p x m.
+        leverages : ndarray
+            n x m: the derivative of each fitted value in its own response.
+        """
+
+
+@dataclass(frozen=True)
+class Ridge(Penalty):
+    r"""Shrinks all loadings, for dense signals and collinear columns such as spectra.
+
+    It minimises :math:`\|y - Xb\|^2 / n + \lambda \|b\|^2` on standardized columns.
+
+    Parameters
+    ----------
+    strength : float, optional
+        :math:`\lambda`. By default it is chosen by leave-one-out error.
+    """
+
+    strength: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.strength is not None and not 0 < self.strength < inf:
+            raise ValueError(f"strength must be positive and finite, not {self.strength!r}.")
+
+    def path(self, x: Array, y: Array, terms: Array) -> tuple[Array, Array]:
+        eigenvalues, axes = np.linalg.eigh(x.T @ x)
+        strengths = [len(x) * self.strength] if self.strength else eigenvalues[-1] * RIDGE_GRID
+        factors = 1 / np.add.outer(np.maximum(eigenvalues, 0), strengths)
+        scores = x @ axes
+        return axes @ ((y @ scores)[:, None] * factors), scores**2 @ factors
+
+
+@dataclass(frozen=True)
+class Sparse(Penalty):
+    r"""Keeps or drops whole terms, across all directions.
+
+    By default two fits are compared on held-out rows: the best subset of terms, unshrunken, and
+    the group lasso. The lasso minimises :math:`\|y - Xb\|^2 / 2n + \lambda \sum_t \sqrt{p_t}
+    \|b_t\|` on standardized columns, where term t has :math:`p_t` of them.
+
+    Parameters
+    ----------
+    strength : float, optional
+        Use the lasso alone, with :math:`\lambda` at this share of the least value that drops every
+        term. It lies strictly between 0 and 1.
+    """
+
+    strength: float | None = None
+    selects: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.strength is not None and not 0 < self.strength < 1:
+            raise ValueError(f"strength must lie strictly between 0 and 1, not {self.strength!r}.")
+
+    def path(self, x: Array, y: Array, terms: Array) -> tuple[Array, Array]:
+        shares = LASSO_STEP ** np.arange(1, LASSO_STEPS + 1)
+        if self.strength:
+            shares = np.append(shares[shares > self.strength], self.strength)
+        largest = _term_norms(y @ x, terms).max()
+        solutions, errors = [np.zeros(x.shape[1])], []
+        leverages: list[Array] = []
+        gradient = y @ x
+        for strength in largest * shares:
+            solution, gradient = _lasso(x, y, terms, strength, solutions[-1], gradient)
+            active = np.flatnonzero(solution)
+            if leverages and len(active) > MOST_ACTIVE * len(x) and not self.strength:
+                break
+            solutions.append(solution)
+            leverages.append(_leverages(x[:, active], solution[active], terms[active], strength))
+            residuals = y - x[:, active] @ solution[active]
+            errors.append(np.sum((residuals / np.maximum(1 - leverages[-1], 1 / len(x))) ** 2))
+            if len(errors) - np.argmin(errors) > LASSO_PATIENCE and not self.strength:
+                break
+        first = -1 if self.strength else 0
+        return np.transpose(solutions[1:][first:]), np.transpose(leverages[first:])
+
+
+def _term_norms(values: Array, terms: Array) -> Array:
+    """Return, for each column, the root mean square of the values in its term."""
+    return np.sqrt(np.bincount(terms, values**2)[terms] / np.bincount(terms)[terms])
+
+
+def _lasso(
+    x: Array, y: Array, terms: Array, strength: float, start: Array, gradient: Array
+) -> tuple[Array, Array]:
+    """Return the group lasso's solution, and x'(y - xb) there. `gradient` is that at `start`.
+
+    Only the terms that violate the conditions for a minimum are visited, the worst first, so no
+    p x p matrix is formed.
+    """
+    solution, visited = start.copy(), start != 0
+    while True:
+        excess = np.where(visited, 0, _term_norms(gradient, terms) / strength)
+        worst = np.sort(excess)[-len(x) :][0]
+        joining = (excess > 1 + DESCENT_TOLERANCE) & (excess >= worst)
+        if not joining.any() and not np.array_equal(solution, start):
+            return solution, gradient
+        visited |= joining
+        columns, part = x[:, visited], solution[visited]
+        edges = np.flatnonzero(np.diff(terms[visited], prepend=-1, append=-1))
+        _descend(columns.T @ columns, gradient[visited], part, edges, strength)
+        settled = np.array_equal(part, solution[visited])
+        solution[visited] = part
+        gradient = (y - columns @ part) @ x
+        if settled:
+            return solution, gradient
+
+
+@compiled
+def _descend(gram: Array, gradient: Array, b: Array, edges: Array, strength: float) -> None:
+    """Update `b` and the `gradient` in place, by soft-thresholding one term at a time.
+
+    Term t holds the columns from ``edges[t]`` up to ``edges[t + 1]``. Its step is 1 over the
+    largest absolute row sum of its block of `gram`, which bounds that block's eigenvalues.
+    """
+    bounds = np.zeros(len(edges) - 1)
+    for t in range(len(bounds)):
+        for j in range(edges[t], edges[t + 1]):
+            total = 0.0
+            for k in range(edges[t], edges[t + 1]):
+                total += abs(gram[j, k])
+            bounds[t] = max(bounds[t], total)
+    proposal = np.zeros(len(b))
+    for _ in range(MOST_SWEEPS):
+        largest = 0.0
+        for t in range(len(bounds)):
+            squares = 0.0
+            for j in range(edges[t], edges[t + 1]):
+                proposal[j] = gradient[j] + bounds[t] * b[j]
+                squares += proposal[j] ** 2
+            norm = np.sqrt(squares / (edges[t + 1] - edges[t]))
+            factor = (1 - strength / norm) / bounds[t] if norm > strength else 0.0
+            for j in range(edges[t], edges[t + 1]):
+                change = factor * proposal[j] - b[j]
+                if change != 0:
+                    b[j] = factor * proposal[j]
+                    for k in range(len(b)):
+                        gradient[k] -= gram[j, k] * change
+                    largest = max(largest, abs(change) * bounds[t])
+        if largest < DESCENT_TOLERANCE * strength:
+            break
+
+
+def _leverages(x: Array, b: Array, terms: Array, strength: float) -> Array:
+    r"""Return the diagonal of :math:`X (X'X + P)^{-1} X'` on the active columns.
+
+    P is the penalty's Hessian. Its block for term t is
+    :math:`\lambda \sqrt{p_t} (I - b_t b_t' / \|b_t\|^2) / \|b_t\|`, which is 0 for one column.
+    """
+    norms = _term_norms(b, terms)
+    unit = b / (norms * np.sqrt(np.bincount(terms)[terms]))
+    hessian = (np.eye(len(b)) - np.outer(unit, unit) * (terms[:, None] == terms)) * strength / norms
+    jitter = 1e-8 * len(x) * np.eye(len(b))  # Active columns may be collinear.
+    leverages: Array = np.sum((x @ np.linalg.inv(x.T @ x + hessian + jitter)) * x, axis=1)
+    return leverages
+
+
+NAMES = {"ridge": Ridge, "sparse": Sparse}
