@@ -24,6 +24,7 @@ from rdr.diagnostics.inference.least_squares import (
     orthonormal_basis,
     squares,
 )
+from rdr.diagnostics.inference.rows import Rows
 
 MOST_LEVERAGE = 0.99  # A row that the null model fits exactly has no residual to enlarge.
 MOST_SCORES = 1000  # Entries of a row's score. The response's last features give way to this.
@@ -37,9 +38,7 @@ class Association(NamedTuple):
     pvalue: float
 
 
-def association(
-    term: Array, response: Array, null: Span, root_weights: Array, clusters: Array | None
-) -> Association:
+def association(term: Array, response: Array, null: Span, rows: Rows) -> Association:
     """Test that the residuals of a term's features are unrelated to those of the response's.
 
     Both are orthonormal, as `Span.residual_basis` gives them.
@@ -47,8 +46,8 @@ def association(
     if not term.size or not response.size or null.df_resid <= term.shape[1]:
         return Association(0.0, 1.0)
     response = response[:, : max(MOST_SCORES // term.shape[1], 1)]
-    statistic, pvalue = _sandwich(term, response, null, clusters)
-    pooled = _pooled(term, response, null.df_resid, root_weights, clusters)
+    statistic, pvalue = _sandwich(term, response, null, rows.clusters)
+    pooled = _pooled(term, response, null.df_resid, rows.root_weights, rows.clusters)
     return Association(statistic, max(pvalue, pooled))
 
 

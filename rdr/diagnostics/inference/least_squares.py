@@ -75,12 +75,16 @@ class Span:
         """The diagonal of the hat matrix."""
         return np.sum([sign * squares(basis, axis=1) for sign, basis in self.parts], axis=0)
 
+    def fitted(self, values: Array) -> Array:
+        """Return the fitted values of each column of `values`."""
+        fitted: Array = self.shared @ (self.shared.T @ values)
+        for sign, basis in self.parts[1:]:
+            fitted += basis @ (sign * (basis.T @ values))
+        return fitted
+
     def residuals(self, values: Array) -> Array:
         """Return the residuals of each column of `values`."""
-        left = values
-        for sign, basis in self.parts:
-            left = left - basis @ (sign * (basis.T @ values))
-        return left
+        return values - self.fitted(values)
 
     def residual_basis(self, values: Array) -> Array:
         """Return an orthonormal basis of the residuals."""

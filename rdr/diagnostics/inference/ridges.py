@@ -21,6 +21,8 @@ from rdr.diagnostics.inference.least_squares import (
 )
 from rdr.diagnostics.inference.rows import Rows
 
+MOST_KNOTS = 10  # They follow a link with four turns, and more are slow on a long sample.
+SHORTLIST = 2  # Axes that are fitted in full, after a quick ranking of them all.
 STEPS = 3  # Of Gauss and Newton for a direction. More did not change the tests' levels.
 STEP_LENGTHS = np.array([1.0, 0.4])  # Both are tried, since a full step may overshoot.
 DAMPING = 1e-3  # Levenberg's, as a share of the mean curvature.
@@ -34,7 +36,7 @@ MOST_CURVED = 10  # Of the targets, how many suggest starts. Each costs a matrix
 def knots_of(indices: Array) -> Array:
     """Return about n^(1/4) knots for each row of `indices`, at quantiles that crowd the tails."""
     n = indices.shape[-1]
-    count = int(n**0.25) + 1
+    count = min(int(n**0.25) + 1, MOST_KNOTS)
     places = (1 - np.cos(np.pi * np.arange(1, count + 1) / (count + 1))) / 2 * (n - 1)
     ordered = np.sort(indices)
     below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
@@ -114,6 +116,10 @@ class Pursuit:
         self.z = centred @ to_whitened
         self.axes = (vectors[:, kept] * np.sqrt(values[kept]))[sizes**2 > 2 * TINY]
         self.span = Span.of(np.hstack([root_weights, self.z * root_weights]))
+        self.axis_bases = [
+            self.span.residual_basis(spline(index, knots_of(index)).T * root_weights)
+            for index in self.axes @ self.indices.T
+        ]
 
     def explain(self, targets: Array, most: int) -> list[Ridge]:
         """Add up to `most` ridges for the columns of `targets`, while they beat chance."""
@@ -131,7 +137,8 @@ class Pursuit:
 
     def _best(self, targets: Array, residuals: Array) -> Trial | None:
         """Return the better of the best axis and the best free direction, if it beats chance."""
-        on_axis = self._try(self.axes, residuals)
+        promise = [np.sum((basis.T @ residuals) ** 2) for basis in self.axis_bases]
+        on_axis = self._try(self.axes[np.argsort(promise)[-SHORTLIST:]], residuals)
         free = self._try(self._starts(targets, residuals), residuals)
         free = max(free, on_axis, key=lambda trial: trial.gain)
         df = free.coefficients.size

@@ -17,16 +17,15 @@ from scipy.special import chdtrc
 from rdr._typing import Array
 from rdr.diagnostics.inference.association import Association, association
 from rdr.diagnostics.inference.least_squares import TINY, Span, squares
-from rdr.diagnostics.inference.ridges import Pursuit, Ridge
+from rdr.diagnostics.inference.null_model import MOST_AXES, NullModel
+from rdr.diagnostics.inference.ridges import Ridge
 from rdr.diagnostics.inference.rows import Rows
 
 # Each kind of effect's share of the level. Most real effects have a trend.
 TREND, INTERACTION, CURVATURE, SPREAD, CURVED_SPREAD = 0.70, 0.14, 0.08, 0.05, 0.03
 
-MEAN_RIDGES = 3  # For the response's mean. Its spread and the term get one each; more cost power.
-MOST_AXES = 20  # Columns that ridges may use, beside the indices. It keeps the cost linear in p.
-SEARCH_ROWS = 2000, 30  # Ridges are sought on 2,000 rows, or 30 sqrt(n): enough to leave no bias.
-CURVED_ROWS = 30_000  # Effects other than the trend are tested on this many rows.
+SEARCH_ROWS = 2000, 20  # Ridges are sought on 2,000 rows, or 20 sqrt(n), to keep their bias small.
+CURVED_ROWS = 25_000  # Effects other than the trend are tested on this many rows.
 CLIPPED = 0.1  # The share of the response's residuals that are cut off, as in Huber's estimate.
 BOUND = 3.0  # Spreads at which the nonlinear features level off.
 MOST_SKEWNESS = 0.5  # Of an ordinary term. A rare level has far more.
@@ -73,16 +72,21 @@ class TermTests:
         curve in them would mimic the term, so they enter only through the linear index, and only
         the term's trend is tested.
         """
-        null = NullModel(self, columns, columns[:0] if related is None else related)
-        tests = [(TREND, null.trend(self.rows))]
-        if not null.related.size:
-            tests += null.other_effects(self.curved_rows)
+        excluded = columns if related is None else np.append(columns, related)
+        axes, derived = self.ranking[~np.isin(self.ranking, excluded)], len(excluded) > len(columns)
+        null = NullModel(self.search_rows, columns, axes, self.directions[:, self.strong], derived)
+        rows, fewer = self.rows, self.curved_rows
+        span = null.span(fewer)
+        tests = [(TREND, _trend(span if rows is fewer else null.condensed_span(rows, fewer), rows))]
+        if not derived:
+            tests += _other_effects(null, span, fewer)
         shares = np.array([share for share, _ in tests])
         statistics, pvalues = np.transpose([test for _, test in tests])
         # Šidák's rule with unequal shares, which holds for any correlation of normal statistics.
         with np.errstate(divide="ignore"):
             pvalue = -np.expm1(np.log1p(-pvalues) * shares.sum() / shares).max()
-        return TermTest(statistics.max(), float(pvalue) + 0.0, null.is_ordinary())
+        ordinary = not derived and _is_ordinary(null, self.search_rows)
+        return TermTest(statistics.max(), abs(float(pvalue)), ordinary)
 
     @cached_property
     def strong(self) -> Array:
@@ -123,114 +127,52 @@ class TermTests:
         return np.argsort(-explained, kind="stable")
 
 
-class NullModel:
-    """Regressions of the response, and of a term, on the other columns.
+def _trend(span: Span, rows: Rows) -> Association:
+    """Test the term's columns against the response's mean."""
+    location = span.residual_basis(_clipped(span.residuals(rows.scores), rows))
+    return association(span.residual_basis(span.removed), location, span, rows)
 
-    Attributes
-    ----------
-    index : ndarray
-        The direction of the response's linear trend.
-    mean, spread, own : list of Ridge
-        The ridges for the response's mean, for its spread, and for the term.
-    """
 
-    def __init__(self, tests: TermTests, columns: Array, related: Array) -> None:
-        rows = self.search_rows = tests.search_rows
-        self.columns, self.related = columns, related
-        linear, to_slopes = rows.without(columns)
-        variates = rows.x @ tests.directions[:, tests.strong] * rows.root_weights
-        trends = linear.shared.T @ Span.of(rows.root_weights).residuals(rows.scores)
-        leading = np.linalg.svd(trends, full_matrices=False)[2][:1].T
-        # The strong directions lose the term by their regression on the other columns.
-        self.indices = to_slopes @ np.hstack([trends @ leading, linear.shared.T @ variates])
+def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float, Association]]:
+    """Return the tests of effects that have no trend, each with its share of the level."""
+    term, residuals = span.residual_basis(span.removed), span.residuals(rows.scores)
+    location, spread = map(span.residual_basis, (_clipped(residuals, rows), np.abs(residuals)))
 
-        others = tests.ranking[~np.isin(tests.ranking, np.append(columns, related))][:MOST_AXES]
-        axes = 1.0 * (np.arange(len(to_slopes))[:, None] == others)
-        if not related.size:
-            axes = np.hstack([axes, self.indices])
-        pursuit = Pursuit(rows, axes, linear.df_resid - len(columns))
-        self.mean = [Ridge.along(rows.x, self.indices[:, 0])] if related.size else []
-        targets = self._fitted(rows, self.mean).residuals(rows.scores) if self.mean else rows.scores
-        self.mean += pursuit.explain(targets, MEAN_RIDGES)
-        self.spread: list[Ridge] = []
-        if rows.has_spread and not related.size:
-            self.spread = pursuit.explain(np.abs(pursuit.span.residuals(rows.scores)), 1)
-        self.own = pursuit.explain(linear.removed, 1)
-        self._last: tuple[Rows, Span, Array] | None = None
+    # Were the term part of an index, its effect would be that link's slope times the term.
+    modifiers = [ridge.slope(rows.x) for ridge in null.mean[:2]]
+    modifiers += [rows.x @ ridge.direction for ridge in null.spread]
+    if null.trend.any():
+        modifiers.append(rows.x @ null.trend)
+    pairs = [
+        (INTERACTION / len(modifiers), term * _standardized(modifier, rows), location)
+        for modifier in modifiers
+    ]
+    pairs += [(SPREAD, term, spread)] * rows.has_spread
+    if term.shape[1] == 1 and len(np.unique(rows.x[:, null.columns])) > 2:
+        column = _standardized((term / rows.root_weights)[:, 0], rows)
+        square = column**2 * rows.root_weights
+        pairs.append((CURVATURE, np.hstack([term, square, square * column]), location))
+        pairs += [(CURVED_SPREAD, square, spread)] * rows.has_spread
+    return [(share, association(span.residual_basis(a), b, span, rows)) for share, a, b in pairs]
 
-    def trend(self, rows: Rows) -> Association:
-        """Test the term's columns against the response's mean."""
-        span, residuals = self._residuals(rows)
-        term = span.residual_basis(span.removed)
-        location = span.residual_basis(_clipped(residuals, rows))
-        return association(term, location, span, rows.root_weights, rows.clusters)
 
-    def other_effects(self, rows: Rows) -> list[tuple[float, Association]]:
-        """Return the tests of effects that have no trend, each with its share of the level."""
-        span, residuals = self._residuals(rows)
-        term, location = span.residual_basis(span.removed), _clipped(residuals, rows)
-        location, spread = map(span.residual_basis, (location, np.abs(residuals)))
-
-        # Were the term part of an index, its effect would be that link's slope times the term.
-        modifiers = [ridge.slope(rows.x) for ridge in self.mean[:2]]
-        modifiers += [rows.x @ ridge.direction for ridge in self.spread]
-        modifiers += [rows.x @ self.indices[:, 0]] * bool(self.indices[:, 0].any())
-        pairs = [
-            (INTERACTION / len(modifiers), term * _standardized(modifier, rows), location)
-            for modifier in modifiers
-        ]
-        pairs += [(SPREAD, term, spread)] * rows.has_spread
-        if term.shape[1] == 1 and len(np.unique(rows.x[:, self.columns])) > 2:
-            column = _standardized((term / rows.root_weights)[:, 0], rows)
-            square = column**2 * rows.root_weights
-            pairs.append((CURVATURE, np.hstack([term, square, square * column]), location))
-            pairs += [(CURVED_SPREAD, square, spread)] * rows.has_spread
-        return [
-            (share, association(span.residual_basis(a), b, span, rows.root_weights, rows.clusters))
-            for share, a, b in pairs
-        ]
-
-    def is_ordinary(self) -> bool:
-        """Return `TermTest.ordinary`."""
-        rows = self.search_rows
-        if len(self.columns) > 1 or self.related.size or self.own:
+def _is_ordinary(null: NullModel, rows: Rows) -> bool:
+    """Return `TermTest.ordinary`."""
+    if len(null.columns) > 1 or null.own:
+        return False
+    linear = rows.without(null.columns)[0]
+    noise = linear.removed * np.sqrt(len(rows.x))
+    if abs(np.mean(noise**3)) > MOST_SKEWNESS:
+        return False
+    ridges = null.mean + [Ridge.along(rows.x, index) for index in null.indices.T]
+    features = np.hstack([rows.x[:, :0], *(ridge.features(rows.x) for ridge in ridges)])
+    curved = linear.extended(features * rows.root_weights)
+    for values, simple in ((noise, linear), (np.abs(noise), Span.of(rows.root_weights))):
+        left = squares(curved.residuals(simple.residual_basis(values))).sum()
+        gain, df = (1 - left) * simple.df_resid, curved.rank - simple.rank
+        if df and chdtrc(df, max(gain, 0)) < ORDINARY_LEVEL:
             return False
-        linear = rows.without(self.columns)[0]
-        noise = linear.removed * np.sqrt(len(rows.x))
-        if abs(np.mean(noise**3)) > MOST_SKEWNESS:
-            return False
-        along = [Ridge.along(rows.x, index) for index in self.indices.T[1:]]
-        curved = self._fitted(rows, self.mean + self.spread + along)
-        constant = Span.of(rows.root_weights)
-        for values, simple in ((noise, linear), (np.abs(noise), constant)):
-            left = squares(curved.residuals(simple.residual_basis(values))).sum()
-            gain, df = (1 - left) * simple.df_resid, curved.rank - simple.rank
-            if df and chdtrc(df, gain) < ORDINARY_LEVEL:
-                return False
-        return True
-
-    def _residuals(self, rows: Rows) -> tuple[Span, Array]:
-        """Return the null model on some rows, and the response's residuals from it."""
-        if self._last is None or self._last[0] is not rows:
-            span = self._fitted(rows, self.mean + self.spread + self.own)
-            if self.mean:
-                span = span.extended(_link(rows.scores - span.residuals(rows.scores), rows))
-            self._last = rows, span, span.residuals(rows.scores)
-        return self._last[1:]
-
-    def _fitted(self, rows: Rows, ridges: list[Ridge]) -> Span:
-        span = rows.without(self.columns)[0]
-        for ridge in ridges:
-            span = span.extended(ridge.features(rows.x) * rows.root_weights)
-        return span
-
-
-def _link(fitted: Array, rows: Rows) -> Array:
-    """Return a spline of the fitted values, for the bend that ranking puts on a sum of ridges."""
-    centred = Span.of(rows.root_weights).residuals(fitted)
-    leading = np.linalg.eigh(centred.T @ centred)[1][:, -1]
-    values = centred / rows.root_weights
-    return Ridge.along(values, leading).features(values) * rows.root_weights
+    return True
 
 
 def _clipped(residuals: Array, rows: Rows) -> Array:
