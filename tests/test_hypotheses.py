@@ -8,12 +8,14 @@ from numpy.testing import assert_allclose
 
 import rdr
 from rdr.datasets import make_study1, make_study2
-from rdr.diagnostics.inference import association, terms
+from rdr.diagnostics.inference import association, scores, terms
 from rdr.diagnostics.inference.least_squares import Span
 from rdr.diagnostics.inference.ridges import spline, spline_slopes
 from rdr.diagnostics.inference.rows import Rows
 from rdr.sample.responses import Numeric
 from rdr.sample.sample import Sample
+from rdr.sample.whitening import whiten
+from rdr.scatter import Classical
 
 
 def generators(count):
@@ -21,7 +23,8 @@ def generators(count):
 
 
 def rows_of(y, x, **design):
-    return Rows.of(Sample(x, Numeric(y), **design), np.argsort(y))
+    sample = Sample(x, Numeric(y), **design)
+    return Rows.of(sample, whiten(sample, Classical()))
 
 
 def pvalue(y, x, columns=(0,), **design):
@@ -255,3 +258,46 @@ def test_constraints_may_be_text_labels_or_a_matrix(frame):
 def test_constraints_without_meaning_are_refused(frame, given, message):
     with pytest.raises(ValueError, match=message):
         rdr.SIR.from_formula("y ~ a + b + g", frame).fit(1).wald_test(given)
+
+
+def test_martingale_residuals_are_those_of_coxs_model(monkeypatch):
+    monkeypatch.setattr(scores, "SHRINKAGE", 0)
+    monkeypatch.setattr(scores, "MOST_LOG_HAZARD", 1e4)
+    rng = np.random.default_rng(0)
+    x, strata, events = rng.normal(size=(80, 2)), np.arange(80) % 2, rng.random(80) < 0.7
+    times = np.argsort(np.argsort(rng.exponential(np.exp(x[:, 0])))) // 2
+    risks = np.exp(x @ sm.PHReg(times, x, events, strata=strata).fit().params)
+    later = (times >= times[:, None]) & (strata == strata[:, None])
+    expected = events - risks * ((events / (later @ risks)) @ later)
+    found = scores.martingale_residuals(Span.of(x), np.ones((80, 1)), np.c_[strata, times, events])
+    assert_allclose(found[:, 0], expected, atol=1e-5)
+
+
+def censored_by_the_first_column(rng, x):
+    times, ends = np.exp(x[:, 1] + x[:, 2]) * rng.exponential(size=len(x)), np.exp(1 + x[:, 0])
+    return np.minimum(times, ends), {"status": times <= ends}
+
+
+def opposite_in_two_strata(rng, x):
+    signs = (-1) ** np.arange(len(x))
+    x[:, 0] += signs * x[:, 2]
+    return signs * (x[:, 1] + x[:, 2]) + 0.5 * rng.normal(size=len(x)), {"strata": signs}
+
+
+def correlated_by_the_second_column(rng, x):
+    (a, b), correlation = rng.normal(size=(2, len(x))), np.tanh(2 * x[:, 1])
+    return np.c_[a + x[:, 2], correlation * a + np.sqrt(1 - correlation**2) * b], {}
+
+
+@pytest.mark.parametrize(
+    "draw", [censored_by_the_first_column, opposite_in_two_strata, correlated_by_the_second_column]
+)
+def test_each_kind_of_response_has_valid_tests(draw):
+    pvalues = []
+    for rng in generators(12):
+        x = rng.normal(size=(250, 3))
+        y, study = draw(rng, x)
+        pvalues.append(rdr.SIR(y, x, **study).fit(1).test_predictors(["x1", "x2"]).table["pvalue"])
+    null, real = np.transpose(pvalues)
+    assert_level(null)
+    assert np.median(real) < 1e-5

@@ -18,7 +18,8 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.diagnostics.inference.least_squares import Span, cluster_sums, squares
-from rdr.diagnostics.inference.rows import response_scores, subsample
+from rdr.diagnostics.inference.rows import subsample
+from rdr.diagnostics.inference.scores import response_scores
 from rdr.diagnostics.refits import sensitivity
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
 from rdr.sample.whitening import MOST_LEVERAGE, Whitened

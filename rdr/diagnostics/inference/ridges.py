@@ -16,7 +16,6 @@ from rdr.diagnostics.inference.least_squares import (
     TINY,
     Span,
     cluster_sums,
-    orthonormal_basis,
     squares,
 )
 from rdr.diagnostics.inference.rows import Rows
@@ -84,7 +83,6 @@ class Trial(NamedTuple):
 
     direction: Array
     knots: Array
-    features: Array
     coefficients: Array
     gain: float
 
@@ -121,15 +119,19 @@ class Pursuit:
             for index in self.axes @ self.indices.T
         ]
 
-    def explain(self, targets: Array, most: int) -> list[Ridge]:
-        """Add up to `most` ridges for the columns of `targets`, while they beat chance."""
+    def explain(self, targets: Array, most: int, trending: Array | None = None) -> list[Ridge]:
+        """Add up to `most` ridges for the columns of `targets`, while they beat chance.
+
+        If the targets are residuals, `trending` holds the same values with their linear trend.
+        """
+        trending = targets if trending is None else trending
         ridges: list[Ridge] = []
         while len(ridges) < most and self.z.size:
             residuals = self.span.residual_basis(targets)
-            best = self._best(targets, residuals) if residuals.size else None
-            if best is None or len(best.features) > self.spare:
+            best = self._best(trending, residuals) if residuals.size else None
+            if best is None or len(best.coefficients) > self.spare:
                 break
-            self.spare -= len(best.features)
+            self.spare -= len(best.coefficients)
             features = spline(self.indices @ best.direction, best.knots).T
             self.span = self.span.extended(features * self.root_weights)
             ridges.append(Ridge(self.to_x @ best.direction, best.knots, best.coefficients[:, 0]))
@@ -150,7 +152,9 @@ class Pursuit:
 
     def _starts(self, targets: Array, residuals: Array) -> Array:
         """Return directions of the targets' linear trend, and principal Hessian directions."""
-        trends = np.linalg.svd((self.z * self.root_weights).T @ targets, full_matrices=False)[0]
+        moments = (self.z * self.root_weights).T @ targets
+        trends, sizes, _ = np.linalg.svd(moments, full_matrices=False)
+        trends = trends[:, sizes**2 > DEPENDENT * len(targets) * squares(targets).sum()]
         bounded = self.z / np.sqrt(1 + squares(self.z, axis=1) / self.z.shape[1])[:, None]
         weighted = (residuals[:, :MOST_CURVED] * self.root_weights).T
         hessians = (bounded.T * weighted[:, None]) @ bounded
@@ -172,7 +176,7 @@ class Pursuit:
         coefficients = np.linalg.solve(gram, moments)
         gains = (moments * coefficients).sum(axis=(1, 2)) * self._independent(residuals)
         best = gains.argmax()
-        return Trial(directions[best], knots[best], features[best], coefficients[best], gains[best])
+        return Trial(directions[best], knots[best], coefficients[best], gains[best])
 
     def _independent(self, residuals: Array) -> float:
         """Return the residual df, over the factor by which clusters enlarge a mean's variance."""
@@ -187,12 +191,11 @@ class Pursuit:
         With several targets, a step serves the combination of them whose slope is largest.
         """
         for _ in range(STEPS):
-            slopes = (
-                spline_slopes(self.indices @ trial.direction, trial.knots).T @ trial.coefficients
-            )
+            index = self.indices @ trial.direction
+            slopes = spline_slopes(index, trial.knots).T @ trial.coefficients
             leading = np.linalg.eigh(slopes.T @ slopes)[1][:, -1:]
             jacobian = self.span.residuals(slopes @ leading * self.root_weights * self.z)
-            own = orthonormal_basis(trial.features.T)
+            own = self.span.residual_basis(spline(index, trial.knots).T * self.root_weights)
             jacobian -= own @ (own.T @ jacobian)
             curvature = jacobian.T @ jacobian
             curvature += (DAMPING * curvature.diagonal().mean() + TINY) * np.eye(len(curvature))

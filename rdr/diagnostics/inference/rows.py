@@ -1,35 +1,25 @@
 """A sample as the tests of terms see it, whichever estimator it was fitted by."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, singledispatch
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
 from rdr._typing import Array
 from rdr.diagnostics.inference.least_squares import TINY, Span, squares
-from rdr.sample.responses import Response
+from rdr.diagnostics.inference.scores import response_scores
+from rdr.sample.censored import Censored
+from rdr.sample.multiple import Multiple
+from rdr.sample.partitions import independent_units
 from rdr.sample.sample import Sample
+from rdr.sample.stratified import Stratified
+from rdr.sample.whitening import Whitened
 
 SPREAD_QUANTILE = 0.85  # Of a column's deviations: it outlasts 15% of bad cells, and allows skew.
 FAR = 6.0  # Spreads beyond which a cell lowers its row's weight, so that leverage is bounded.
-COPIES = (
-    0.1  # Equal rows are copies when rows that differ in x alone, or in y alone, are this rare.
-)
+AT_MEDIAN = 1e-6  # MADs within which a cell is tied with its column's median.
 UNUSUAL = 4.0  # Times the mean leverage, above which a row's chance to be in a subsample grows.
-
-
-@singledispatch
-def response_scores(response: Response, weights: Array) -> Array:
-    """Return n x m functions of the response, whose means the tests compare.
-
-    An ordered response gives the mean of the normal quantiles over each row's rank interval.
-    """
-    if not response.graded:
-        return response.features(weights)
-    low, high = response.rank_intervals(weights)
-    density = np.exp(-(ndtri([low, high]) ** 2) / 2) / np.sqrt(2 * np.pi)
-    return ((density[0] - density[1]) / (high - low))[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +34,15 @@ class Rows:
         The `response_scores`, times `root_weights`.
     root_weights : ndarray
         The n x 1 square roots of the weights, in which a row with a far cell counts less.
+    nindicators : int
+        The last so many columns of `x` mark the strata after the first.
+    survival : ndarray, optional
+        For censored times, each row's stratum, the rank of its time, and whether it is an event.
     largest_tie : float
         The share of the commonest response.
     has_spread : bool
-        Whether the response has a spread apart from its mean, as classes and two values do not.
+        Whether the response has a spread apart from its mean. Classes and two values have none,
+        and censoring distorts it.
     copied : bool
         Whether copies of rows were merged.
     """
@@ -57,29 +52,42 @@ class Rows:
     scores: Array
     root_weights: Array
     clusters: Array | None
+    nindicators: int
+    survival: Array | None
     largest_tie: float
     has_spread: bool
     copied: bool
 
     @classmethod
-    def of(cls, sample: Sample, order: Array) -> "Rows":
-        """Prepare a sample, given the `order` of its rows."""
+    def of(cls, sample: Sample, white: Whitened) -> "Rows":
+        """Prepare a sample. Any whitening of it gives the rows' order, and shows their copies."""
         response, units = sample.response, sample.robust_units
-        kept, weights = _without_copies(sample, order[sample.weights[order] > 0])
+        kept, weights = _without_copies(white)
         x = np.asfortranarray(units.values[kept])
         spreads = np.array([_spread(column) for column in x.T])
         x /= spreads
         farthest = np.maximum(x.max(axis=1), -x.min(axis=1))
         root_weights = (np.sqrt(weights) * FAR / np.maximum(farthest, FAR))[:, None]
-        ties = np.bincount(response.levels, sample.weights)
+        scores = response_scores(response, sample.weights)[kept] * root_weights
+
+        strata, survival = np.zeros(len(kept), int), None
+        if isinstance(response, Stratified):
+            strata, response = response.strata[kept], response.pooled
+            x = np.hstack([x, strata[:, None] == np.arange(1, strata.max() + 1)])
+        if isinstance(response, Censored):
+            survival = np.column_stack([strata, response.times[kept], response.events[kept]])
+        margins = response.margins if isinstance(response, Multiple) else [response]
+        ties = [np.bincount(margin.levels, sample.weights) for margin in margins]
         return cls(
             x,
             units.scale * spreads,
-            response_scores(response, sample.weights)[kept] * root_weights,
+            scores,
             root_weights,
             _recoded(sample.clusters, kept),
-            largest_tie=float(ties.max() / ties.sum()),
-            has_spread=response.graded and len(ties) > 2,
+            int(strata.max()),
+            survival,
+            largest_tie=max(float(masses.max() / masses.sum()) for masses in ties),
+            has_spread=response.graded and survival is None and sum(map(len, ties)) > 2,
             copied=len(kept) < int(np.count_nonzero(sample.weights)),
         )
 
@@ -108,7 +116,8 @@ class Rows:
 
     def transformed(self, transform: Array) -> "Rows":
         """Return the same rows with the predictors ``x @ transform``."""
-        return replace(self, x=self.x @ transform)
+        predictors, indicators = np.hsplit(self.x, [len(transform)])
+        return replace(self, x=np.hstack([predictors @ transform, indicators]))
 
     def thinned(self, most: int) -> "Rows":
         """Return a weighted `subsample` of about `most` rows."""
@@ -124,6 +133,7 @@ class Rows:
             scores=self.scores[kept] * enlarged,
             root_weights=self.root_weights[kept] * enlarged,
             clusters=_recoded(self.clusters, kept),
+            survival=None if self.survival is None else self.survival[kept],
         )
 
 
@@ -141,7 +151,7 @@ def subsample(most: int, *leverages: Array) -> tuple[Array, Array]:
 
 def _spread(deviations: Array) -> float:
     """Return a scale that is the standard deviation of a normal column, and not 0 for a dummy."""
-    sizes = np.abs(deviations[np.abs(deviations) > 1e-6])
+    sizes = np.abs(deviations[np.abs(deviations) > AT_MEDIAN])
     if not len(sizes):
         return 1.0
     return float(np.quantile(sizes, SPREAD_QUANTILE) / ndtri((1 + SPREAD_QUANTILE) / 2))
@@ -151,33 +161,11 @@ def _recoded(clusters: Array | None, kept: Array) -> Array | None:
     return None if clusters is None else np.unique(clusters[kept], return_inverse=True)[1]
 
 
-def _without_copies(sample: Sample, rows: Array) -> tuple[Array, Array]:
-    """Return the rows and their weights, with each set of copies merged into one row.
-
-    Discrete data has equal rows by chance, and those are independent. But then rows that agree in
-    x often differ in y, and rows that agree in y differ in x. Copies lack one or the other.
-    """
-    weights, levels = sample.weights[rows], sample.response.levels[rows]
-    if sample.clusters is not None or levels.max() == sample.nobs - 1:
-        return rows, weights
-    # Rows are equal in x if they are equal in a combination with irrational coefficients.
-    keys = np.zeros(len(rows))
-    for j, column in enumerate(sample.robust_units.values.T):
-        keys += np.sin(j + 1.0) * column[rows]
-    patterns = np.unique(keys, return_inverse=True)[1]
-    _, first, codes = np.unique(
-        patterns * (levels.max() + 1) + levels, return_index=True, return_inverse=True
-    )
-    every, same = len(rows) * (len(rows) - 1.0), _equal_pairs(codes)
-    same_x, same_y = _equal_pairs(patterns), _equal_pairs(levels)
-    y_follows_x = same_x - same < COPIES * same_x * (1 - same_y / every)
-    x_follows_y = same_y - same < COPIES * same_y * (1 - same_x / every)
-    if not (y_follows_x or x_follows_y):
-        return rows, weights
-    in_order = np.argsort(first)
-    return rows[first[in_order]], np.bincount(codes, weights)[in_order]
-
-
-def _equal_pairs(codes: Array) -> float:
-    counts = np.bincount(codes).astype(float)
-    return float(counts @ (counts - 1))
+def _without_copies(white: Whitened) -> tuple[Array, Array]:
+    """Return the rows that have weight, in order, with each set of copies merged into one."""
+    rows = white.order.rows[white.weights[white.order.rows] > 0]
+    if white.sample.clusters is not None:
+        return rows, white.weights[rows]
+    units = independent_units(white)[rows]
+    first = np.sort(np.unique(units, return_index=True)[1])
+    return rows[first], np.bincount(units, white.weights[rows])[units[first]]

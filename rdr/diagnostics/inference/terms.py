@@ -20,9 +20,12 @@ from rdr.diagnostics.inference.least_squares import TINY, Span, squares
 from rdr.diagnostics.inference.null_model import MOST_AXES, NullModel
 from rdr.diagnostics.inference.ridges import Ridge
 from rdr.diagnostics.inference.rows import Rows
+from rdr.diagnostics.inference.scores import martingale_residuals
 
 # Each kind of effect's share of the level. Most real effects have a trend.
 TREND, INTERACTION, CURVATURE, SPREAD, CURVED_SPREAD = 0.70, 0.14, 0.08, 0.05, 0.03
+STRATA = 0.3  # A further share, where each stratum may have a trend of its own.
+MOST_PAIRED = 5  # Of several responses, how many have their correlations tested.
 
 SEARCH_ROWS = 2000, 20  # Ridges are sought on 2,000 rows, or 20 sqrt(n), to keep their bias small.
 CURVED_ROWS = 25_000  # Effects other than the trend are tested on this many rows.
@@ -63,7 +66,7 @@ class TermTests:
         self.rows, self.curved_rows = rows, rows.thinned(CURVED_ROWS)
         count = max(least, int(factor * len(rows.x) ** 0.5), 4 * rows.x.shape[1])
         self.search_rows = rows.thinned(count)
-        self.directions = directions
+        self.directions = np.pad(directions, [(0, rows.nindicators), (0, 0)])
 
     def test(self, columns: Array, related: Array | None = None) -> TermTest:
         """Test that some columns play no part.
@@ -129,14 +132,13 @@ class TermTests:
 
 def _trend(span: Span, rows: Rows) -> Association:
     """Test the term's columns against the response's mean."""
-    location = span.residual_basis(_clipped(span.residuals(rows.scores), rows))
-    return association(span.residual_basis(span.removed), location, span, rows)
+    return association(span.residual_basis(span.removed), _location(span, rows), span, rows)
 
 
 def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float, Association]]:
     """Return the tests of effects that have no trend, each with its share of the level."""
-    term, residuals = span.residual_basis(span.removed), span.residuals(rows.scores)
-    location, spread = map(span.residual_basis, (_clipped(residuals, rows), np.abs(residuals)))
+    term, location = span.residual_basis(span.removed), _location(span, rows)
+    spread = span.residual_basis(_spreads(span.residuals(rows.scores)))
 
     # Were the term part of an index, its effect would be that link's slope times the term.
     modifiers = [ridge.slope(rows.x) for ridge in null.mean[:2]]
@@ -147,6 +149,10 @@ def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float,
         (INTERACTION / len(modifiers), term * _standardized(modifier, rows), location)
         for modifier in modifiers
     ]
+    if rows.nindicators:
+        indicators = rows.x[:, None, -rows.nindicators :]
+        by_stratum = (term[:, :, None] * indicators).reshape(len(term), -1)
+        pairs.append((STRATA, np.hstack([term, by_stratum]), location))
     pairs += [(SPREAD, term, spread)] * rows.has_spread
     if term.shape[1] == 1 and len(np.unique(rows.x[:, null.columns])) > 2:
         column = _standardized((term / rows.root_weights)[:, 0], rows)
@@ -175,12 +181,25 @@ def _is_ordinary(null: NullModel, rows: Rows) -> bool:
     return True
 
 
-def _clipped(residuals: Array, rows: Rows) -> Array:
-    """Cut off the largest residuals. With large ties they are the rare responses, so they stay."""
+def _location(span: Span, rows: Rows) -> Array:
+    """Return a basis of the response's residuals, with the largest cut off.
+
+    With large ties the largest are the rare responses, and they stay.
+    """
+    if rows.survival is not None:
+        return span.residual_basis(martingale_residuals(span, rows.root_weights, rows.survival))
     if not rows.has_spread or rows.largest_tie > CLIPPED:
-        return residuals
-    bounds = np.quantile(np.abs(residuals) / rows.root_weights, 1 - CLIPPED, axis=0)
-    return np.clip(residuals, -bounds * rows.root_weights, bounds * rows.root_weights)
+        return span.residual_basis(rows.scores)
+    residuals, roots = span.residuals(rows.scores), rows.root_weights
+    bounds = np.quantile(np.abs(residuals) / roots, 1 - CLIPPED, axis=0) * roots
+    return span.residual_basis(np.clip(residuals, -bounds, bounds))
+
+
+def _spreads(residuals: Array) -> Array:
+    """Return the residuals' sizes and, for several responses, their products' signed roots."""
+    left, right = np.triu_indices(min(residuals.shape[1], MOST_PAIRED), 1)
+    products = residuals[:, left] * residuals[:, right]
+    return np.hstack([np.abs(residuals), np.sign(products) * np.sqrt(np.abs(products))])
 
 
 def _bounded(values: Array) -> Array:

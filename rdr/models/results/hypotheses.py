@@ -98,7 +98,7 @@ class Hypotheses(Reduction):
         transform, columns = reparametrized(matrix / rows.scale)
         tests = TermTests(
             rows.transformed(transform),
-            np.linalg.solve(transform, self._term_tests.directions),
+            np.linalg.solve(transform, self._term_tests.directions[: len(transform)]),
         )
         involved = np.flatnonzero(matrix.any(axis=0))
         with single_blas_thread():
@@ -111,7 +111,7 @@ class Hypotheses(Reduction):
     @cached_property
     def _term_tests(self) -> TermTests:
         with single_blas_thread():
-            rows = Rows.of(self.design.sample, self.estimate.white.order.rows)
+            rows = Rows.of(self.design.sample, self.estimate.white)
             return TermTests(rows, self.solution.params * rows.scale[:, None])
 
     @cached_property

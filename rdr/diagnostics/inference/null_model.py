@@ -1,0 +1,129 @@
+"""Flexible regressions of the response, and of a term, on the other columns."""
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.diagnostics.inference.least_squares import DEPENDENT, TINY, Span, squares
+from rdr.diagnostics.inference.ridges import Pursuit, Ridge
+from rdr.diagnostics.inference.rows import Rows
+
+MEAN_RIDGES = 3  # For the response's mean. Its spread and the term get one each; more cost power.
+MOST_AXES = 20  # Columns that ridges may use, beside the indices. It keeps the cost linear in p.
+CHUNK_ROWS = 2000  # Their features fit in the cache.
+
+
+class NullModel:
+    """The other columns, ridge functions of them, and a spline of the fitted response.
+
+    That last is for the bend that taking ranks puts on a sum of ridges.
+
+    Parameters
+    ----------
+    rows : Rows
+        Those on which the ridges are sought.
+    columns : ndarray
+        The term's.
+    axes : ndarray
+        The other columns that ridges may use, the most promising first.
+    directions : ndarray
+        p x k. They lose the term by their regression on the other columns, and are further axes.
+    single_index : bool
+        If true, the columns that are not axes enter only linearly and through the spline of the
+        fitted response, and no direction is offered.
+
+    Attributes
+    ----------
+    trend : ndarray
+        The direction of the response's linear trend.
+    indices : ndarray
+        The `directions` without the term.
+    mean, spread, own : list of Ridge
+        The ridges for the response's mean, for its spread, and for the term.
+    """
+
+    def __init__(
+        self, rows: Rows, columns: Array, axes: Array, directions: Array, single_index: bool
+    ) -> None:
+        self.columns, roots = columns, rows.root_weights
+        linear, to_slopes = rows.without(columns)
+        scores = Span.of(roots).residuals(rows.scores)
+        trends = linear.shared.T @ linear.fitted(scores)
+        self.trend = to_slopes @ trends @ _leading(trends)
+        self.indices = to_slopes @ (linear.shared.T @ (rows.x @ directions * roots))
+
+        offered = 1.0 * (np.arange(len(to_slopes))[:, None] == axes[:MOST_AXES])
+        if not single_index:
+            offered = np.column_stack([offered, self.trend, self.indices])
+        pursuit = Pursuit(rows, offered, linear.df_resid - len(columns))
+        self.mean = pursuit.explain(scores, MEAN_RIDGES)
+        self.spread: list[Ridge] = []
+        if rows.has_spread and not single_index:
+            self.spread = pursuit.explain(np.abs(pursuit.span.residuals(scores)), 1)
+        term = Span.of(roots).residual_basis(rows.x[:, columns] * roots)
+        self.own = pursuit.explain(linear.removed, 1, trending=term)
+
+        self._link: Ridge | None = None
+        if self.mean or (single_index and pursuit.spare > len(rows.x) ** 0.25 + 2):
+            curves = self._curves(rows.x)
+            coefficients = _coefficients(curves * roots, scores, linear)
+            rest = scores - curves * roots @ coefficients
+            direction = np.vstack([to_slopes @ (linear.shared.T @ rest), coefficients])
+            regressors = np.hstack([rows.x, curves])
+            fitted = Span.of(roots).residuals(regressors @ direction * roots)
+            self._link = Ridge.along(regressors, direction @ _leading(fitted))
+
+        # Each stratum has its own slopes on the indices and, if the rows allow, on everything.
+        self._nindicators, self._crossed_curves = rows.nindicators, False
+        self._crossed = np.column_stack([self.trend, self.indices])
+        if rows.nindicators:
+            room = max(pursuit.spare, 0) // rows.nindicators
+            self._crossed = offered if offered.shape[1] <= room else self._crossed[:, :room]
+            room -= self._crossed.shape[1]
+            self._crossed_curves = self._pooled(rows.x).shape[1] <= room
+
+    def features(self, x: Array) -> Array:
+        """Return the regressors that are not linear."""
+        pooled = self._pooled(x)
+        if not self._nindicators:
+            return pooled
+        crossed = np.hstack([x @ self._crossed, *[pooled] * self._crossed_curves])
+        by_stratum = crossed[:, :, None] * x[:, None, -self._nindicators :]
+        return np.hstack([pooled, by_stratum.reshape(len(x), -1)])
+
+    def _pooled(self, x: Array) -> Array:
+        curves = self._curves(x)
+        if self._link is None:
+            return curves
+        return np.hstack([curves, self._link.features(np.hstack([x, curves]))])
+
+    def span(self, rows: Rows) -> Span:
+        """Return the model's regressors on some rows."""
+        return rows.without(self.columns)[0].extended(self.features(rows.x) * rows.root_weights)
+
+    def condensed_span(self, rows: Rows, fewer: Rows) -> Span:
+        """Return `span` for very many rows, with the features combined as they are on `fewer`.
+
+        Each target then has one nonlinear regressor, so the features need never be held at once.
+        """
+        linear, features = fewer.without(self.columns)[0], self.features(fewer.x)
+        targets = np.hstack([fewer.scores, linear.removed])
+        coefficients = _coefficients(features * fewer.root_weights, targets, linear)
+        chunks = np.array_split(rows.x, -(-len(rows.x) // CHUNK_ROWS))
+        curves = np.vstack([self.features(chunk) @ coefficients for chunk in chunks])
+        return rows.without(self.columns)[0].extended(curves * rows.root_weights)
+
+    def _curves(self, x: Array) -> Array:
+        ridges = self.mean + self.spread + self.own
+        return np.hstack([x[:, :0], *(ridge.features(x) for ridge in ridges)])
+
+
+def _coefficients(features: Array, targets: Array, linear: Span) -> Array:
+    """Return the features' coefficients in a regression on them and on the `linear` model."""
+    residuals = linear.residuals(features)
+    floor = np.diag(DEPENDENT * squares(features) + TINY)
+    return np.linalg.solve(residuals.T @ residuals + floor, residuals.T @ targets)
+
+
+def _leading(columns: Array) -> Array:
+    """Return the combination of the columns that is longest."""
+    return np.linalg.eigh(columns.T @ columns)[1][:, -1]
