@@ -1,5 +1,6 @@
 """Estimates of the predictors' location and scatter, which define the whitening."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
@@ -11,9 +12,17 @@ from scipy.special import chdtr, chdtri
 from rdr._moments import cross_products, moments, squared_distances, weighted_median
 from rdr._radial import RadialInfluence, RadialWeights
 from rdr._typing import Array
+from rdr.exceptions import ConvergenceWarning
 
 __all__ = ["MCD", "Classical", "Robust", "Scatter", "StudentT"]
 
+MOST_STEPS = 1000  # Of any iteration here. Real tables take some tens, and at most about 100.
+TAPER_TAILS = 0.05, 1e-4  # The normal law's, between which a row's weight falls from 1 to 0.
+OUTER_TAIL = 0.025  # Beyond this a row is far: the usual cutoff of a reweighted estimate.
+TAPER_TOL = 0.003  # A weight in [0, 1] that changes less has no visible effect on a fit.
+T_TOL = 1e-5  # Relative. Convergence is slow, so the last change understates the error.
+FLOOR = 1e-6  # As a share of the scatter of all rows: enough to keep it invertible.
+QUADRATURE_POINTS = 2000  # They give the consistency factor to four digits.
 T_SCALE_STEPS = 20  # Of a fixed-point iteration that gains about a digit in each.
 
 
@@ -83,12 +92,14 @@ class Robust(Scatter):
         floor = _floor(x, weights)
         middle = _middle(p, weights.sum())
         pull = np.full(len(x), -1.0)
-        for _ in range(30):
+        for _ in range(MOST_STEPS):
             previous, pull = pull, _taper(squares * (middle / weighted_median(squares, weights)), p)
-            if np.abs(pull - previous).max() < 0.003:
+            if np.abs(pull - previous).max() < TAPER_TOL:
                 break
             location, scatter = moments(x, weights * pull)
             squares = squared_distances(x, location, scatter + floor)
+        else:
+            _warn_unconverged(self)
         return location, (scatter + floor) * _consistency(p)
 
     def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
@@ -107,12 +118,14 @@ class StudentT(Scatter):
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
         p, pull = x.shape[1], 1 / (1 + np.einsum("ij,ij->i", x, x))
         floor = _floor(x, weights)
-        for _ in range(100):
+        for _ in range(MOST_STEPS):
             location, scatter = moments(x, weights * pull)
             squares = squared_distances(x, location, scatter + floor)
             previous, pull = pull, 1 / (1 + squares)
-            if np.abs(pull / previous - 1).max() < 1e-5:
+            if np.abs(pull / previous - 1).max() < T_TOL:
                 break
+        else:
+            _warn_unconverged(self)
         return location, (scatter + floor) * weighted_median(squares, weights) / chdtri(p, 0.5)
 
     def pull(self, squares: Array, p: int) -> Array:
@@ -146,21 +159,23 @@ class MCD(Scatter):
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
         p = x.shape[1]
         location, scatter = Robust().estimate(x, weights)
-        floor, inside = 1e-6 * scatter, None
-        for _ in range(100):
+        floor, inside = FLOOR * scatter, None
+        for _ in range(MOST_STEPS):
             squares = squared_distances(x, location, scatter + floor)
             edge = np.quantile(squares, self.support, weights=weights, method="inverted_cdf")
             previous, inside = inside, squares <= edge
             if previous is not None and np.array_equal(inside, previous):
                 break
             location, scatter = moments(x, weights * inside)
-        cutoff = chdtri(p, 0.025)
+        else:
+            _warn_unconverged(self)
+        cutoff = _quantile(p, OUTER_TAIL)
         kept = squares * chdtri(p, 0.5) <= cutoff * weighted_median(squares, weights)
         location, scatter = moments(x, weights * kept)
-        return location, (scatter + floor) * 0.975 / chdtr(p + 2, cutoff)
+        return location, (scatter + floor) * (1 - OUTER_TAIL) / chdtr(p + 2, cutoff)
 
     def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
-        edge = weighted_median(squares, weights) * _quantile(p, 0.025) / _quantile(p, 0.5)
+        edge = weighted_median(squares, weights) * _quantile(p, OUTER_TAIL) / _quantile(p, 0.5)
         return RadialWeights(squares, weights, p, lambda s: 1.0 * (s <= edge)).of_moments()
 
 
@@ -169,14 +184,23 @@ NAMES = {"classical": Classical, "robust": Robust, "t": StudentT, "mcd": MCD}
 
 def robustness_weights(squares: Array, p: int) -> Array:
     """Return 1 for rows inside the normal law's 97.5% ellipsoid, and less the further out."""
-    cutoff = _quantile(p, 0.025)
+    cutoff = _quantile(p, OUTER_TAIL)
     return (cutoff / np.maximum(squares, cutoff)) ** 2
+
+
+def _warn_unconverged(scatter: Scatter) -> None:
+    warnings.warn(
+        f"The {type(scatter).__name__} scatter stopped after {MOST_STEPS} steps, before it "
+        "converged. Another scatter= may suit these predictors better.",
+        ConvergenceWarning,
+        stacklevel=3,
+    )
 
 
 def _floor(x: Array, weights: Array) -> Array:
     """Return a trace of every row's scatter, since most rows may lie on a hyperplane."""
     pull = weights / (x.shape[1] + np.einsum("ij,ij->i", x, x))
-    return cross_products(x, 0.0, pull) * (1e-6 / weights.sum())
+    return cross_products(x, 0.0, pull) * (FLOOR / weights.sum())
 
 
 def _middle(p: int, count: float) -> float:
@@ -188,7 +212,7 @@ def _middle(p: int, count: float) -> float:
 
 
 def _taper(squares: Array, p: int) -> Array:
-    start, end = _quantile(p, 0.05), _quantile(p, 1e-4)
+    start, end = (_quantile(p, tail) for tail in TAPER_TAILS)
     return np.minimum(np.maximum(end - squares, 0) / (end - start), 1)
 
 
@@ -200,5 +224,5 @@ def _quantile(p: int, above: float) -> float:
 @cache
 def _consistency(p: int) -> float:
     """Return the factor that undoes the shrinking of a normal covariance by `_taper`."""
-    squares = chdtri(p, (np.arange(2000) + 0.5) / 2000)
+    squares = chdtri(p, (np.arange(QUADRATURE_POINTS) + 0.5) / QUADRATURE_POINTS)
     return float(p / np.average(squares, weights=_taper(squares, p)))

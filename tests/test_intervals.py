@@ -134,3 +134,10 @@ def test_the_fewest_rows_give_a_summary_in_which_nothing_is_significant(model, p
     results = model(rng.normal(size=p + 2), rng.normal(size=(p + 2, p))).fit(1)
     assert "nan" not in results.summary().as_text()
     assert results.pvalues.to_numpy().min() > 0.05
+
+
+@pytest.mark.parametrize("scatter", [Robust(), StudentT(), MCD()])
+def test_a_scatter_that_stops_early_says_so(scatter, monkeypatch):
+    monkeypatch.setattr(rdr.scatter, "MOST_STEPS", 1)
+    with pytest.warns(rdr.exceptions.ConvergenceWarning, match="scatter stopped"):
+        scatter.estimate(np.random.default_rng(0).lognormal(size=(100, 3)), np.ones(100))
