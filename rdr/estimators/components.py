@@ -1,54 +1,67 @@
-"""Single responses that together stand for several.
+"""Single responses that together stand for several, and the parts of a sample that have one each.
 
 The margins carry every direction but one that acts only on how two responses go together. That one
 changes the spread of their sum and of their difference.
 """
 
 from dataclasses import replace
-from itertools import combinations
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
 
 from rdr._typing import Array
+from rdr.estimators.combinations import informative_combinations
 from rdr.sample.multiple import Multiple
-from rdr.sample.responses import Numeric, Response
-from rdr.sample.stratified import Stratified
+from rdr.sample.responses import Response
+from rdr.sample.stratified import Stratified, some_weight
 from rdr.sample.whitening import Whitened
 
-LEVEL = 0.01  # The chance of adding a pair in vain, which costs time and a little accuracy.
-MOST_PAIRS = 3  # A few directions cannot need more.
+
+class Part(NamedTuple):
+    """The rows of one stratum, and those rows with a single response."""
+
+    rows: Array
+    white: Whitened
+
+
+def with_combinations(white: Whitened, like: Whitened | None = None) -> Whitened:
+    """Return a sample whose several responses have their combinations: `like`'s, or new ones."""
+    response, several = white.response, _pooled(white.response)
+    if not isinstance(several, Multiple) or (like is None and several.combinations is not None):
+        return white
+    if like is None:
+        scores = np.empty(several.values.shape)
+        for rows, part in response.parts:
+            scores[rows] = cast(Multiple, part).scores
+        chosen = informative_combinations(white.z, scores, white.weights * white.robustness)
+    else:
+        chosen = cast(Array, cast(Multiple, _pooled(like.response)).combinations)
+    several = replace(several, combinations=chosen)
+    response = replace(response, pooled=several) if isinstance(response, Stratified) else several
+    return replace(white, sample=white.sample.with_response(response))
 
 
 def components(white: Whitened) -> list[Response]:
-    """Return each margin, and the sum and difference of the pairs whose correlation varies."""
-    response = white.response
-    several = response.pooled if isinstance(response, Stratified) else response
-    assert isinstance(several, Multiple)
-    weights = white.weights * white.robustness
-    scores = np.array([ndtri(margin.mid_ranks(white.weights)) for margin in several.margins])
-    found: list[Response] = list(several.margins)
-    for j, k in _varying_pairs(white.z, scores, weights):
-        found += [Numeric(scores[j] + scores[k]), Numeric(scores[j] - scores[k])]
+    """Return the single responses that stand for a sample's several, with any strata."""
+    response = with_combinations(white).response
+    found = cast(Multiple, _pooled(response)).components
     if isinstance(response, Stratified):
         return [replace(response, values=each.values, pooled=each) for each in found]
-    return found
+    return list(found)
 
 
-def _varying_pairs(z: Array, scores: Array, weights: Array) -> list[tuple[int, int]]:
-    """Return the pairs whose linear residuals' product has a trend, or curvature, in z."""
-    (n, p), roots = z.shape, np.sqrt(weights)
-    design = np.column_stack([np.ones(n), z])
-    slopes = np.linalg.lstsq(design * roots[:, None], scores.T * roots[:, None])[0]
-    residuals = scores - (design @ slopes).T
-    pvalues = {}
-    for j, k in combinations(range(len(scores)), 2):
-        ranks = Numeric(residuals[j] * residuals[k]).mid_ranks(weights) - 0.5
-        e = weights * ranks / np.linalg.norm(weights * ranks)
-        # Without dependence, each entry of these is standard normal, and the diagonal has twice
-        # that variance.
-        trend, curvature = e @ z, (z.T * e) @ z
-        tails = chdtrc(p, trend @ trend), chdtrc(p * (p + 1) / 2, (curvature**2).sum() / 2)
-        pvalues[j, k] = 2 * min(tails)
-    best = sorted(pvalues, key=pvalues.__getitem__)[:MOST_PAIRS]
-    return [pair for pair in best if pvalues[pair] < LEVEL / len(pvalues)]
+def split(white: Whitened) -> list[Part]:
+    """Return a part for each stratum and component. A plain sample is its own only part."""
+    if not isinstance(white.response, Stratified | Multiple):
+        return [Part(np.arange(white.nobs), white)]
+    parts = []
+    for rows, response in white.response.parts:
+        stratum = white.take(rows)
+        stratum.sample.weights = some_weight(stratum.weights)
+        for single in response.components if isinstance(response, Multiple) else [response]:
+            parts.append(Part(rows, replace(stratum, sample=stratum.sample.with_response(single))))
+    return parts
+
+
+def _pooled(response: Response) -> Response:
+    return response.pooled if isinstance(response, Stratified) else response

@@ -28,7 +28,9 @@ from rdr.models.base import DimensionReduction
 from rdr.models.penalized import PenalizedResults
 from rdr.models.renyi_results import RenyiResults
 from rdr.sample.censored import Censored
+from rdr.sample.multiple import Multiple
 from rdr.sample.responses import Classes, Numeric, Ordered, Response
+from rdr.sample.stratified import Stratified
 from rdr.sample.whitening import Whitened
 from rdr.subspace import independent
 
@@ -75,7 +77,7 @@ class RenyiDR(DimensionReduction):
 
     title = "Rényi Dimension Reduction"
     results_class = RenyiResults
-    kinds = (Numeric, Ordered, Classes, Censored)
+    kinds = (Numeric, Ordered, Classes, Censored, Multiple, Stratified)
     estimator: RenyiEstimator
 
     def __init__(

@@ -8,7 +8,12 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from rdr._typing import Array
-from rdr.sample.responses import Response
+from rdr.sample.responses import LEAST_MASS, Response
+
+
+def some_weight(weights: Array) -> Array:
+    """Return a stratum's weights or, if a refit has left all of it out, negligible equal ones."""
+    return weights if weights.any() else np.full(len(weights), LEAST_MASS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +51,18 @@ class Stratified(Response):
         return replace(super().take(rows), pooled=self.pooled.take(rows), strata=self.strata[rows])
 
     def rank_intervals(self, weights: Array) -> Array:
-        return self._joined([part.rank_intervals(weights[rows]).T for rows, part in self.parts]).T
+        return self._joined([part.rank_intervals(own).T for part, own in self._weighted(weights)]).T
 
     def features(self, weights: Array) -> Array:
         """Return each stratum's own features, centred there and 0 elsewhere."""
-        blocks = [part.features(weights[rows]) for rows, part in self.parts]
-        means = (
-            np.average(block, axis=0, weights=weights[rows])
-            for block, (rows, _) in zip(blocks, self.parts, strict=True)
-        )
-        return self._joined([block_diag(*map(np.subtract, blocks, means))])
+        blocks = []
+        for part, own in self._weighted(weights):
+            features = part.features(own)
+            blocks.append(features - own @ features / own.sum())
+        return self._joined([block_diag(*blocks)])
 
     def coordinates(self, weights: Array) -> Array:
-        return self._joined([part.coordinates(weights[rows]) for rows, part in self.parts])
+        return self._joined([part.coordinates(own) for part, own in self._weighted(weights)])
 
     def slices(self, weights: Array, count: int) -> Array:
         """Return the codes of up to `count` slices in each stratum."""
@@ -67,7 +71,10 @@ class Stratified(Response):
         return Response.slices(replace(self, given_slices=crossed), weights, count)
 
     def _cut(self, weights: Array, count: int) -> Array:
-        return self._joined([part.slices(weights[rows], count) for rows, part in self.parts])
+        return self._joined([part.slices(own, count) for part, own in self._weighted(weights)])
+
+    def _weighted(self, weights: Array) -> list[tuple[Response, Array]]:
+        return [(part, some_weight(weights[rows])) for rows, part in self.parts]
 
     def _joined(self, values: list[Array]) -> Array:
         """Put values that run through the strata in turn into the order of the rows."""

@@ -8,8 +8,10 @@ import numpy as np
 from rdr._typing import Array
 from rdr.divergences import Renyi
 from rdr.estimators.base import Estimate
+from rdr.estimators.components import with_combinations
 from rdr.estimators.renyi.index import Index
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio, MixtureRatios
+from rdr.estimators.renyi.summed_index import index_of
 from rdr.optimize.ascent import Ascent, ascend
 from rdr.sample.inclusive import core
 
@@ -39,9 +41,9 @@ def uncontaminated_log_ratios(estimate: Estimate) -> Array:
 
 
 def _log_ratios(estimate: Estimate, read: Callable[[MixtureRatios], Array]) -> Array:
-    ratio, white = MixtureRatio(), estimate.white
+    ratio, white = MixtureRatio(), with_combinations(estimate.white)
     rows = core(white) if estimate.core_only else ratio.rows(white)
     basis = ratio.canonical(rows.whitening.to_whitened(estimate.basis))
-    index = Index(rows, ratio, Renyi(), ratio.partition(white), basis)
+    index = index_of(rows, ratio, Renyi(), ratio.partition(white), basis)
     within, maximum = fit_density(index, basis, JUDGING_TOL)
     return np.log(within.by_row(maximum.point, lambda each: read(cast(MixtureRatios, each))))

@@ -9,6 +9,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.divergences import Divergence
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
+from rdr.estimators.components import with_combinations
 from rdr.estimators.renyi.blocks import Partition
 from rdr.estimators.renyi.density import fit_density
 from rdr.estimators.renyi.far_rows import vetted
@@ -16,6 +17,7 @@ from rdr.estimators.renyi.index import Index
 from rdr.estimators.renyi.ratios import DensityRatio
 from rdr.estimators.renyi.search import ROUGH, ROUGH_STEPS, Pilot, Search, tolerance
 from rdr.estimators.renyi.starts import in_order
+from rdr.estimators.renyi.summed_index import index_of
 from rdr.optimize.ascent import Ascent, ascend
 from rdr.optimize.point import Point
 from rdr.optimize.sensitivity import NewtonSteps, newton_steps
@@ -118,7 +120,8 @@ class RenyiEstimator(Estimator):
         if ndim == 0:
             return Estimate(white, np.zeros((white.z.shape[1], 0)))
         if isinstance(start, RenyiEstimate):
-            return self._resume(white, start)
+            return self._resume(with_combinations(white, like=start.white), start)
+        white = with_combinations(white)
         given = None if start is None else white.whitening.to_whitened(start.params)
         estimate = self._search(white, ndim, given)
         if self.successive or ndim == 1:
@@ -153,7 +156,7 @@ class RenyiEstimator(Estimator):
         self, white: Whitened, ratio: DensityRatio, partition: Partition, basis: Array
     ) -> Index:
         """Return the index of a ratio on a partition, with its bandwidth chosen at a basis."""
-        return Index(white, ratio, self.divergence, partition, basis)
+        return index_of(white, ratio, self.divergence, partition, basis)
 
     def stage_index(self, estimate: RenyiEstimate, stage: Stage) -> Index:
         """Return the index of which a stage's point is the maximum."""
@@ -174,7 +177,7 @@ class RenyiEstimator(Estimator):
         basis = ratio.canonical(rows.whitening.to_whitened(basis))
         index = self.index(rows, ratio, ratio.partition(white), basis)
         value = fit_density(index, basis, tolerance(white.nobs))[1].value
-        return self.divergence.index(value / index.weights.sum())
+        return self.divergence.index(value / index.total_weight)
 
     def _search(self, white: Whitened, ndim: int, given: Array | None) -> RenyiEstimate:
         """Search from a `given` whitened basis, or else from informed starts."""

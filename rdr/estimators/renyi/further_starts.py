@@ -5,6 +5,7 @@ from scipy.linalg.lapack import dposv
 
 from rdr._moments import row_lengths, weighted_median
 from rdr._typing import Array
+from rdr.estimators.components import split
 from rdr.estimators.renyi.polynomials import polynomials
 from rdr.sample.partitions import evenly_spread
 from rdr.sample.whitening import Whitened
@@ -65,16 +66,19 @@ def machine_start(white: Whitened, ndim: int) -> Array:
 
 def exchanges(white: Whitened, kept: Array, ripples: bool) -> list[Array]:
     """Return `kept` with each direction along which the residuals curve, or have `ripples`."""
-    targets, weights = _targets(white)
     rest = complete(kept)[:, kept.shape[1] :]
-    z, residuals = white.z @ rest, _residuals(white, kept, targets[:, 0], weights)
-    # These are principal Hessian directions, in which a row's pull grows only as its distance.
-    pulls = weights * residuals / np.maximum(row_lengths(z), NUGGET)
-    curvatures, axes = np.linalg.eigh((z.T * pulls) @ z)
-    directions = [*axes.T[np.argsort(-np.abs(curvatures))[:2]]]
-    if ripples:
-        rows = evenly_spread(white, PERIODOGRAM_ROWS)
-        frequency, peak = periodogram_peak(z[rows], (weights * residuals)[rows])
+    squares, peaks = np.zeros((rest.shape[1],) * 2), []
+    for _, part in split(white):
+        targets, weights = _targets(part)
+        z, residuals = part.z @ rest, _residuals(part, kept, targets[:, 0], weights)
+        # These are principal Hessian directions, in which a row's pull grows only as its distance.
+        hessian = (z.T * (weights * residuals / np.maximum(row_lengths(z), NUGGET))) @ z
+        squares += hessian @ hessian
+        if ripples:
+            rows = evenly_spread(part, PERIODOGRAM_ROWS)
+            peaks.append(periodogram_peak(z[rows], (weights * residuals)[rows]))
+    directions = [*np.linalg.eigh(squares)[1].T[::-1][:2]]
+    for frequency, peak in peaks:
         if peak > NOISE_PEAK + NOISE_PEAK_PER_COLUMN * len(frequency):
             directions.append(frequency / np.linalg.norm(frequency))
     return [np.column_stack([kept, rest @ direction]) for direction in directions]
@@ -107,11 +111,15 @@ def periodogram_peak(z: Array, values: Array) -> tuple[Array, float]:
 
 
 def _targets(white: Whitened) -> tuple[Array, Array]:
-    """Return the response's smoothest feature, or its classes, centred; and the rows' weights."""
-    weights = white.weights * np.sqrt(white.robustness)
-    features = white.response.features(weights)
-    targets = features[:, :1] if white.response.graded else features
-    return targets - weights @ targets / weights.sum(), weights
+    """Return each part's smoothest feature, or its classes, centred; and the rows' weights."""
+    columns = []
+    for rows, part in split(white):
+        weights = part.weights * np.sqrt(part.robustness)
+        features = part.response.features(weights)
+        targets = features[:, :1] if part.response.graded else features
+        columns.append(np.zeros((white.nobs, targets.shape[1])))
+        columns[-1][rows] = targets - weights @ targets / weights.sum()
+    return np.hstack(columns), white.weights * np.sqrt(white.robustness)
 
 
 def _residuals(white: Whitened, kept: Array, target: Array, weights: Array) -> Array:

@@ -102,6 +102,11 @@ class Index(Objective):
             self.newton_gain = NEWTON_GAIN * len(self.rows)
         self.tune_bandwidth(basis)
 
+    @property
+    def total_weight(self) -> float:
+        """What the summed index is divided by, to give a mean."""
+        return float(self.weights.sum())
+
     def tune_bandwidth(self, basis: Array) -> bool:
         """Choose the bandwidths at a subspace, and return whether they changed."""
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rdr._typing import Array
+from rdr.estimators.components import split
 from rdr.estimators.local_gradients import gradient_spectrum
 from rdr.sample.partitions import evenly_spread
 from rdr.sample.whitening import Whitened
@@ -47,6 +48,11 @@ def in_order(white: Whitened, basis: Array) -> Array:
     Dependence is measured by how the variates' means and, to a lesser extent, their second
     moments vary between slices of the response.
     """
+    matrices = (part.white.weights.sum() * _dependence(part.white, basis) for part in split(white))
+    return basis @ spectrum(np.sum([*matrices], axis=0))[1]
+
+
+def _dependence(white: Whitened, basis: Array) -> Array:
     weights = white.weights * white.robustness
     weights = weights / weights.sum()
     variates, labels = white.z @ basis, white.response.levels
@@ -60,4 +66,4 @@ def in_order(white: Whitened, basis: Array) -> Array:
         within = mass / mass.sum()
         mean, second = within @ inside, (inside.T * within) @ inside - overall
         matrix += mass.sum() * (np.outer(mean, mean) + second @ second / 4)
-    return basis @ spectrum(matrix)[1]
+    return matrix
