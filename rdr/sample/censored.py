@@ -82,6 +82,10 @@ class Censored(Response):
         """Return the normal score of the middle of each rank interval."""
         return ndtri(self.mid_ranks(weights))
 
+    def targets(self, weights: Array) -> Array:
+        """Return the mid-ranks, standardized as if uniform. Like `features`, they have no bias."""
+        return np.sqrt(12) * (self.mid_ranks(weights)[:, None] - 0.5)
+
     def _cut(self, weights: Array, count: int) -> Array:
         return Numeric(self.mid_ranks(weights)).slices(weights, count)
 

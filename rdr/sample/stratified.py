@@ -1,5 +1,6 @@
 """A response that is compared only within strata, for partial reduction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -55,14 +56,14 @@ class Stratified(Response):
 
     def features(self, weights: Array) -> Array:
         """Return each stratum's own features, centred there and 0 elsewhere."""
-        blocks = []
-        for part, own in self._weighted(weights):
-            features = part.features(own)
-            blocks.append(features - own @ features / own.sum())
-        return self._joined([block_diag(*blocks)])
+        return self._side_by_side(lambda part, own: part.features(own), weights)
 
     def coordinates(self, weights: Array) -> Array:
         return self._joined([part.coordinates(own) for part, own in self._weighted(weights)])
+
+    def targets(self, weights: Array) -> Array:
+        """Return each stratum's own targets, centred there and 0 elsewhere."""
+        return self._side_by_side(lambda part, own: part.targets(own), weights)
 
     def slices(self, weights: Array, count: int) -> Array:
         """Return the codes of up to `count` slices in each stratum."""
@@ -72,6 +73,13 @@ class Stratified(Response):
 
     def _cut(self, weights: Array, count: int) -> Array:
         return self._joined([part.slices(own, count) for part, own in self._weighted(weights)])
+
+    def _side_by_side(self, read: Callable[[Response, Array], Array], weights: Array) -> Array:
+        blocks = []
+        for part, own in self._weighted(weights):
+            block = read(part, own)
+            blocks.append(block - own @ block / own.sum())
+        return self._joined([block_diag(*blocks)])
 
     def _weighted(self, weights: Array) -> list[tuple[Response, Array]]:
         return [(part, some_weight(weights[rows])) for rows, part in self.parts]
