@@ -13,6 +13,7 @@ from rdr.diagnostics.refits import refit
 from rdr.estimators.components import with_combinations
 from rdr.estimators.renyi.censoring import IntervalKernelEstimate
 from rdr.estimators.renyi.density import held_out_log_ratios
+from rdr.exceptions import DataError
 from rdr.kernels import Gaussian
 from rdr.sample.censored import Censored
 
@@ -180,5 +181,5 @@ def test_a_saved_fit_is_the_same(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", ["censored", "several", "strata"])
 def test_the_published_variant_refuses_with_the_reason(kind):
-    with pytest.raises(rdr.DataError, match="one fully observed response"):
+    with pytest.raises(DataError, match="one fully observed response"):
         rdr.RenyiDR(**draw(kind), variant="published")
