@@ -197,4 +197,4 @@ def test_compare_matches_predictors_by_name(frame):
     )
     assert_allclose(comparison.params["SIR (2)"], fits[0].standardized_params)
     with pytest.raises(ValueError, match="different predictors: c"):
-        rdr.compare([fits[0], rdr.SIR.from_formula("y ~ a + b", frame).fit(1)])
+        rdr.subspace_distance(fits[0], rdr.SIR.from_formula("y ~ a + b", frame).fit(1))

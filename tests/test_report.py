@@ -35,14 +35,16 @@ def test_text_shows_the_estimates(results):
 
 
 def test_html(results):
-    for html in results.summary()._repr_html_(), results.summary().tables[1].as_html():
+    summary = results.summary()
+    for html in summary._repr_html_(), summary.as_html(), summary.tables[1].as_html():
         page = ElementTree.fromstring(f"<div>{html}</div>")
         assert set(NAMES) <= {"".join(cell.itertext()) for cell in page.iter("th")}
         assert page.find(".//b") is None
 
 
-def test_latex(results):
-    latex = results.summary().as_latex()
+@pytest.mark.parametrize("full", [False, True])
+def test_latex(results, full):
+    latex = results.summary().as_latex(full)
     assert r"a\_b\%\textasciicircum{}\textasciitilde{}\{\textbackslash{}" in latex
     assert r"\textless{}b\textgreater{}x" in latex
     assert latex.count("$") == latex.count(r"\$")
@@ -61,6 +63,8 @@ def test_added_text_shows_in_every_format(results):
     lines = ["=<i>50%</i>", "second", "third"]
     assert summary.as_text().splitlines()[-3:] == lines
     page = ElementTree.fromstring(f"<div>{summary.as_html()}</div>")
+    assert [p.text for p in page.iter("p")] == lines
+    page = ElementTree.fromstring(f"<div>{summary.as_html(full=True)}</div>")
     assert [p.text for p in page.iter("p")] == summary.notes + lines
     assert summary.as_latex().endswith(
         r"=\textless{}i\textgreater{}50\%\textless{}/i\textgreater{}" + "\n\nsecond\n\nthird"

@@ -77,6 +77,14 @@ def varimax(loadings: Array) -> Array:
     return rotation
 
 
+def coordinates(white: Whitened, params: Array, robust: bool) -> Array:
+    """Return directions as vectors whose inner products are their variates' covariances."""
+    if white.z.shape[1] == len(params):
+        return white.whitening.to_whitened(params)
+    # A penalised fit whitens only a few combinations of the columns, and others are not in them.
+    return _unit_columns(white, params, robust)[1]
+
+
 def _unit_columns(white: Whitened, params: Array, robust: bool) -> tuple[Array, Array]:
     """Return the predictors and the variates, centred, with each row times its weight's root.
 
@@ -90,7 +98,8 @@ def _unit_columns(white: Whitened, params: Array, robust: bool) -> tuple[Array, 
         # The robustness weights of a penalised fit have not seen every column.
         values = values * (FAR_CELL / np.maximum(np.abs(values), FAR_CELL)) ** 4
     weights = white.weights * white.robustness
-    values = (values - weights @ values / weights.sum()) * np.sqrt(weights)[:, None]
+    weights = weights / weights.sum()
+    values = (values - weights @ values) * np.sqrt(weights)[:, None]
     lengths, columns = np.linalg.norm(values, axis=0), np.zeros(x.shape)
     columns[:, varying] = values / np.where(lengths > 0, lengths, 1)
     return columns, values @ (params[varying] * units.scale[:, None])

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -56,12 +56,11 @@ class Labels:
         name = ", ".join(map(self._factor, self.formula.responses))
         return str(self.given.get(self.design.response, name))
 
-    @property
-    def reference_levels(self) -> list[str]:
-        """The level that each factor's others are compared with, as "factor: level"."""
-        codes = {self.formula.label(code): code for code in self.formula.factors}
-        levels = self.design.reference_levels.items()
-        return [f"{self._factor(codes[factor])}: {level}" for factor, level in levels]
+    def reference_levels(self, terms: Iterable[Hashable]) -> list[str]:
+        """Return "factor = level" for the factors of some terms that have a reference level."""
+        codes = {self.formula.label(code): code for term in terms for code in self.factors[term]}
+        levels = self.design.reference_levels
+        return [f"{self._factor(codes[name])} = {levels[name]}" for name in codes if name in levels]
 
     def term(self, name: Hashable) -> str:
         """Return a term's name."""

@@ -1,11 +1,7 @@
 """statsmodels' tables and summaries, in which the user's names stay text in every format."""
 
-import csv
-import html
-import io
-import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from numbers import Integral
 from typing import Any
@@ -14,35 +10,10 @@ import pandas as pd
 from statsmodels.iolib import summary
 from statsmodels.iolib.table import SimpleTable
 
+from rdr.report.escapes import comma_separated, hypertext, latex, with_stand_ins
+from rdr.report.journal import JournalTable
+
 WIDTH = 78
-
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
-
-
-def _csv(rows: Sequence[Sequence[str]]) -> str:
-    """Write rows, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    formula = re.compile(r"\s*[=+@-]")
-    number = re.compile(r"-(inf|[\d.]+(e[-+]\d+)?)")
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(
-        ["'" * bool(formula.match(cell) and not number.fullmatch(cell)) + cell for cell in row]
-        for row in rows
-    )
-    return buffer.getvalue()
 
 
 class Table(SimpleTable):
@@ -95,43 +66,55 @@ class Table(SimpleTable):
         """Return the table as HTML."""
         lines = ['<table class="simpletable">']
         if self.title:
-            lines.append(f"<caption>{html.escape(self.title)}</caption>")
+            lines.append(f"<caption>{hypertext(self.title)}</caption>")
         for i, row in enumerate(self.grid):
             tags = ["th" if align == "l" or i < self.headed else "td" for align in self.aligns]
-            cells = (f"<{tag}>{_html(cell)}</{tag}>" for tag, cell in zip(tags, row, strict=True))
+            cells = (
+                f"<{tag}>{hypertext(cell)}</{tag}>" for tag, cell in zip(tags, row, strict=True)
+            )
             lines.append(f"<tr>{''.join(cells)}</tr>")
         return "\n".join([*lines, "</table>"])
 
     def as_latex_tabular(self, center: bool = True) -> str:
         """Return the table as LaTeX, for the booktabs package."""
-        rows = [" & ".join(map(_latex, row)) + r" \\" for row in self.grid]
+        rows = [" & ".join(map(latex, row)) + r" \\" for row in self.grid]
         rows[self.headed : self.headed] = [r"\midrule"] * self.headed
-        title = [rf"\multicolumn{{{len(self.aligns)}}}{{c}}{{{_latex(self.title)}}} \\"]
+        title = [rf"\multicolumn{{{len(self.aligns)}}}{{c}}{{{latex(self.title)}}} \\"]
         lines = [rf"\begin{{tabular}}{{{''.join(self.aligns)}}}", *title * bool(self.title)]
         lines += [r"\toprule", *rows, r"\bottomrule", r"\end{tabular}"]
-        return "\n".join([r"\begin{center}", *lines, r"\end{center}"] if center else lines)
+        lines = [r"\begin{center}", *lines, r"\end{center}"] if center else lines
+        return with_stand_ins("\n".join(lines))
 
     def as_csv(self) -> str:
         """Return the table as comma-separated values."""
-        return _csv([[self.title]] * bool(self.title) + self.grid)
-
-
-def _html(text: str) -> str:
-    # A notebook would read the text between two dollar signs as mathematics.
-    return html.escape(text).replace("$", "<span>$</span>")
+        return comma_separated([[self.title]] * bool(self.title) + self.grid)
 
 
 class Summary(summary.Summary):
-    """Tables followed by notes."""
+    """Tables followed by notes.
 
-    def __init__(self, tables: Sequence[Table], notes: Sequence[str] = ()) -> None:
+    Attributes
+    ----------
+    tables : list
+        The tables of the text, and of a notebook's display.
+    """
+
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        notes: Sequence[str] = (),
+        journal: JournalTable | Callable[[], JournalTable] | None = None,
+    ) -> None:
         super().__init__()
-        self.tables = list(tables)
+        self.tables, self._journal = list(tables), journal
         self.notes = [f"[{i}] {note}" for i, note in enumerate(notes, 1)]
         self.extra_txt = "\n".join(map(_wrapped, self.notes))
 
     def __repr__(self) -> str:
         return self.as_text()
+
+    def _repr_html_(self) -> str:
+        return self.as_html(full=True)
 
     def add_extra_txt(self, etext: str | Sequence[str]) -> None:
         """Add text after the notes, in every format.
@@ -152,20 +135,54 @@ class Summary(summary.Summary):
             lines += table.as_text(width).splitlines()[bool(lines) and not table.title :]
         return "\n".join(lines + ["", "Notes:", self.extra_txt] * bool(self.extra_txt))
 
-    def as_html(self) -> str:
-        """Return the summary as HTML."""
-        notes = [f"<p>{_html(note)}</p>" for note in self._paragraphs()]
-        return "\n".join([table.as_html() for table in self.tables] + notes)
+    def as_html(self, full: bool = False) -> str:
+        """Return the table for a paper as HTML, followed by any text that was added.
 
-    def as_latex(self) -> str:
-        """Return the summary as LaTeX, for the booktabs package."""
-        notes = [_latex(note) for note in self._paragraphs()]
-        return "\n\n".join([table.as_latex_tabular() for table in self.tables] + notes)
+        Parameters
+        ----------
+        full : bool
+            Return all the tables and notes of the text instead.
+
+        Returns
+        -------
+        str
+        """
+        journal = self._for_paper(full)
+        tables = [journal.as_html()] if journal else [table.as_html() for table in self.tables]
+        return "\n".join(tables + [f"<p>{hypertext(text)}</p>" for text in self._after(journal)])
+
+    def as_latex(self, full: bool = False) -> str:
+        """Return the table for a paper as LaTeX, followed by any text that was added.
+
+        It needs the package booktabs and, if it is longer than a page, longtable.
+
+        Parameters
+        ----------
+        full : bool
+            Return all the tables and notes of the text instead.
+
+        Returns
+        -------
+        str
+        """
+        journal = self._for_paper(full)
+        tables = [journal.as_latex()] if journal else [t.as_latex_tabular() for t in self.tables]
+        return "\n\n".join(tables + [with_stand_ins(latex(text)) for text in self._after(journal)])
 
     def as_csv(self) -> str:
         """Return the summary as comma-separated values."""
         notes = [[note] for note in self._paragraphs()]
-        return "".join(table.as_csv() for table in self.tables) + _csv(notes)
+        return "".join(table.as_csv() for table in self.tables) + comma_separated(notes)
+
+    def _for_paper(self, full: bool) -> JournalTable | None:
+        """Return the one table for a paper, if there is one. A costly one is made only now."""
+        if full:
+            return None
+        return self._journal() if callable(self._journal) else self._journal
+
+    def _after(self, journal: JournalTable | None) -> list[str]:
+        """Return the paragraphs that follow the tables. A journal's table has its own notes."""
+        return [text for text in self._paragraphs() if not (journal and text in self.notes)]
 
     def _paragraphs(self) -> list[str]:
         """Return the lines of `extra_txt`, which the user may have set, with each note on one."""

@@ -7,6 +7,7 @@ from rdr import storage
 from rdr._parts import check_level
 from rdr.models.results.dimension import DimensionDiagnostics
 from rdr.models.results.interpretation import Interpretation
+from rdr.models.results.journal import Journal
 from rdr.models.results.predictions import Predictions
 from rdr.models.results.reduction import Solution
 from rdr.models.results.rows import RowDiagnostics
@@ -23,7 +24,7 @@ STUDY_LABELS = {
 
 
 class DimensionReductionResults(
-    Interpretation, RowDiagnostics, Predictions, Selection, DimensionDiagnostics
+    Interpretation, RowDiagnostics, Predictions, Journal, Selection, DimensionDiagnostics
 ):
     """What every model's `fit` returns. Tables carry the user's row and column labels.
 
@@ -53,7 +54,8 @@ class DimensionReductionResults(
         Returns
         -------
         Summary
-            It prints as text, and has ``as_html``, ``as_latex`` and ``as_csv``.
+            It prints as text, and has ``as_csv``. Its ``as_latex`` and ``as_html`` give `table`,
+            the one table for a paper, unless ``full=True``.
         """
         check_level("alpha", alpha)
         design = self.design
@@ -67,7 +69,7 @@ class DimensionReductionResults(
             right["No. Clusters"] = len(design.group_labels)
         right |= {"Dimension": self.ndim} | self._facts()
         head = facts_table(f"{self.model.title} Results", left | self.model.describe(), right)
-        return Summary([head, *self._tables(alpha)], self._notes())
+        return Summary([head, *self._tables(alpha)], self._notes(), self.table())
 
     def save(self, path: storage.File) -> None:
         """Write the result, with the columns that it uses, for `rdr.load` to open.
