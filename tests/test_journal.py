@@ -156,7 +156,8 @@ def test_latex_compiles_and_stays_on_the_page(results, tmp_path):
     start = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     (tmp_path / "paper.tex").write_text("\n\n".join([start, *tables, r"\end{document}"]), "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    for _ in range(2):  # A longtable learns its columns' widths in the first run.
+        log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     assert b"Overfull" not in log
     assert b"too large" not in log
     assert rb"\newlabel{tab:b}{{2}" in (tmp_path / "paper.aux").read_bytes()

@@ -47,8 +47,13 @@ class Labels:
     """
 
     def __init__(self, design: Design, given: Mapping[Any, Any]) -> None:
-        self.design, self.formula, self.given = design, design.source.formula, given
-        self.factors = term_factors(design)
+        self.design, self.formula = design, design.source.formula
+        self.factors, self.given = term_factors(design), dict(given)
+        # patsy respells I(x**2) as I(x ** 2), and the user may have written either.
+        unspaced = {str(key).replace(" ", ""): label for key, label in given.items()}
+        for name in (design.response, *design.terms, *design.names):
+            if "(" in (key := str(name).replace(" ", "")) and key in unspaced:
+                self.given.setdefault(name, unspaced[key])
 
     @property
     def response(self) -> str:
