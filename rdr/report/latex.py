@@ -88,7 +88,7 @@ def _parts(layout: Layout, style: Style, width: float) -> list[Layout]:
 
 
 def _measure(text: str) -> float:
-    characters = EXPONENT.sub("X10-0", text)
+    characters = EXPONENT.sub("X10-00", text)
     return sum(next((w for some, w in WIDTHS.items() if c in some), WIDE) for c in characters)
 
 
