@@ -117,3 +117,43 @@ def test_a_rotation_is_saved(results):
     assert_array_equal(loaded.params, rotated.params)
     assert_allclose(loaded.predict(), results.predict(), atol=1e-6)
     assert str(loaded.summary()) == str(rotated.summary())
+
+
+def test_errors_and_influence_follow_a_rotation(results):
+    rotated = results.rotate()
+    rotation = np.linalg.lstsq(results.params, rotated.params, rcond=None)[0]
+    assert abs(rotation[0, 1]) > 0.1
+    assert_allclose(rotated.correlations, results.correlations.to_numpy() @ rotation, atol=0.02)
+    assert_allclose(rotated.test_predictors().table, results.test_predictors().table, rtol=1e-6)
+
+    mixing = np.kron(rotation, np.eye(len(results.params)))
+    before, after = (fit.get_influence("approx") for fit in (results, rotated))
+    assert_allclose(after.esif, before.esif.to_numpy() @ mixing, atol=1e-8)
+    point = 1.0, make_frame().iloc[0]
+    expected = before.influence_function(*point).to_numpy() @ rotation
+    assert_allclose(after.influence_function(*point), expected, atol=1e-8)
+    # Outside the subspace, an error is close to the spread of the rows' influence.
+    spreads = (after.esif.std() / np.sqrt(results.nobs)).unstack(0)
+    assert_allclose(rotated.bse.loc[["c", "d"]], spreads.loc[["c", "d"]], rtol=0.25)
+
+
+@pytest.mark.parametrize("penalty", ["ridge", "sparse"])
+def test_more_columns_than_rows(penalty):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 120))
+    x[:, :6] += 2 * rng.normal(size=(80, 1))
+    y = x[:, 0] + x[:, 1] + 0.3 * rng.normal(size=80)
+    clean = x.copy()
+    x[5, 4], x[:, -1] = 1e7, 3
+    fit = rdr.RenyiDR(y, x, penalty=penalty).fit(1)
+    expected = np.corrcoef(clean[:, :-1].T, fit.transform(clean).T)[:-1, -1:]
+    assert_allclose(fit.correlations[:-1], expected, atol=0.1)
+    assert fit.correlations.iloc[-1].isna().all()
+    assert fit.importance.to_numpy().argmax() < 6
+    assert set(fit.importance.index[fit.importance > 0]) == set(fit.selected)
+
+    table = fit.table()
+    assert len(table.layout.body) == min(len(fit.selected), 30)
+    assert "p-value" not in str(table)
+    angle = np.arccos(np.corrcoef(clean[:, 7], fit.transform(clean).iloc[:, 0])[0, 1])
+    assert rdr.subspace_distance(fit, np.eye(120)[7]) == pytest.approx(np.sin(angle), abs=0.02)

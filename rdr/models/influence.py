@@ -50,13 +50,14 @@ class Influence:
         self,
         design: Design,
         params: pd.DataFrame,
+        rotation: Array,
         estimator: Estimator,
         sensitivity: Sensitivity,
         dropped: LeaveOneOut,
         outliers: LabelledOutliers,
     ) -> None:
         self._design, self._params, self._estimator = design, params, estimator
-        self._sensitivity, self._bases = sensitivity, dropped.bases
+        self._sensitivity, self._bases, self._rotation = sensitivity, dropped.bases, rotation
         self._estimate, self._outliers = sensitivity.estimate, outliers
         self._clusters, self._unit, self._index = dropped.clusters, "row", design.index
         if dropped.clusters is not None:
@@ -81,6 +82,7 @@ class Influence:
         """
         n, estimate = len(self._bases), self._estimate
         changes = (n - 1) * estimate.white.whitening.root @ (estimate.basis - self._bases)
+        changes = changes @ self._rotation
         columns = pd.MultiIndex.from_product([self._params.columns, self._params.index])
         return pd.DataFrame(changes.mT.reshape(n, -1), self._index, columns)
 
@@ -141,7 +143,9 @@ class Influence:
         with single_blas_thread():
             change = influence_at(self._estimator, self._sensitivity, float(y), point)
         return pd.DataFrame(
-            self._estimate.white.whitening.root @ change, self._params.index, self._params.columns
+            self._estimate.white.whitening.root @ change @ self._rotation,
+            self._params.index,
+            self._params.columns,
         )
 
     def plot_index(self, ax: "Axes | None" = None, *, names: int | None = None) -> "Figure":

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -61,8 +61,6 @@ class Entry:
 
 class Journal(Inference):
     """The part of the results that makes a table for a paper."""
-
-    _has_errors: ClassVar[bool] = True  # Selection and shrinkage leave no valid errors or tests.
 
     def table(
         self,

@@ -118,7 +118,8 @@ class RowDiagnostics(Reduction):
             influence.check_method(method, self.nobs)
         fit = self.estimator, self._sensitivity
         dropped = influence.leave_one_out(*fit, method, Runner(n_jobs, progress), clusters)
-        return Influence(self.design, self.params, *fit, dropped, self._outliers)
+        shown = self.params, self.solution.rotation
+        return Influence(self.design, *shown, *fit, dropped, self._outliers)
 
     @cached_property
     def _outliers(self) -> LabelledOutliers:
