@@ -112,7 +112,7 @@ class Hypotheses(Reduction):
     def _term_tests(self) -> TermTests:
         with single_blas_thread():
             rows = Rows.of(self.design.sample, self.estimate.white)
-            return TermTests(rows, self.solution.params * rows.scale[:, None])
+            return TermTests(rows, self.solution.unrotated * rows.scale[:, None])
 
     @cached_property
     def _tested(self) -> dict[Hashable, TermTest]:

@@ -47,6 +47,11 @@ class Solution:
         return cls(estimate.params, center, *found, chosen_by, unturned)
 
     @property
+    def unrotated(self) -> Array:
+        """The directions in the estimate's own basis, for work that a rotation must not change."""
+        return self.params @ self.rotation.T
+
+    @property
     def is_rotated(self) -> bool:
         """Whether the directions are other than the estimate's own."""
         return not np.array_equal(self.rotation, np.eye(len(self.rotation)))
@@ -125,8 +130,7 @@ class Reduction(Results):
         """
 
         def saved(estimate: Estimate) -> Array:
-            unrotated = self.solution.params @ self.solution.rotation.T
-            return orthonormal(estimate.white.whitening.to_whitened(unrotated))
+            return orthonormal(estimate.white.whitening.to_whitened(self.solution.unrotated))
 
         def gap(estimate: Estimate) -> float:
             return float(distance(estimate.basis, saved(estimate), "spectral"))
