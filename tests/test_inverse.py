@@ -194,3 +194,19 @@ def test_student_t_scatter_finds_the_shape_of_cauchy_data():
     x = rng.normal(size=(20_000, 3)) * [1, 2, 3] / np.abs(rng.normal(size=(20_000, 1)))
     matrix = rdr.scatter.StudentT().estimate(x, np.ones(len(x)))[1]
     assert_allclose(matrix / matrix[0, 0], np.diag([1, 4, 9]), rtol=0.05, atol=0.1)
+
+
+def test_phds_permutations_see_curvature_under_a_trend():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 4))
+    y = 5 * x[:, 0] + 0.4 * x[:, 1] ** 2 + 0.3 * rng.normal(size=200)
+    results = rdr.PHD(y, x, residuals=True).fit(1)
+    assert results.test_dimension(1, method="permutation").table["pvalue"].item() == 1 / 200
+
+
+@pytest.mark.parametrize("slices", [3, 100])
+def test_save_is_its_formula_with_few_or_many_slices(data, slices):
+    model = rdr.SAVE(*data, slices=slices)
+    gaps = [(len(z), np.eye(4) - np.cov(z.T, ddof=0)) for z in whitened_slices(model, data[1])]
+    matrix = sum(size / 200 * gap @ gap for size, gap in gaps)
+    assert_allclose(model.fit(1).eigenvalues, np.linalg.eigvalsh(matrix)[::-1])

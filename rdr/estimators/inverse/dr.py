@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rdr._typing import Array
 from rdr.estimators.base import DimensionTest
 from rdr.estimators.inverse.second_moments import SecondMoments
 from rdr.estimators.inverse.sir import SliceMeans
@@ -25,25 +26,33 @@ class Directional(Candidate):
         self.matrix = 2 * (self.second.matrix + between @ between + between.trace() * between)
 
     def influence(self) -> MatrixInfluence:
-        pairs = ((2 * a, b) for a, b in self._half_pairs())
-        return MatrixInfluence(pairs, 2 * self.second.by_slice(), self.slices.labels)
+        r"""Return twice :math:`\dot S + \dot M M + M \dot M + \operatorname{tr}(M) \dot M
+        + \operatorname{tr}(\dot M) M`.
 
-    def _half_pairs(self) -> Iterator[Pair]:
-        r"""Yield :math:`\dot S + \dot M M + M \dot M + \operatorname{tr}(M) \dot M
-        + \operatorname{tr}(\dot M) M`."""
-        z, between = self.white.z, self.first.matrix
-        yield from self.second.pairs()
-        half_traces = np.zeros((len(z), 1))
-        through_whitening = z / -2, z @ between
-        for a, b in [*self.first.influence().pairs, through_whitening]:
-            yield a @ between, b
-            yield a, b @ between + between.trace() * b
-            half_traces += (a * b).sum(axis=1, keepdims=True)
-        by_slice = self.slices.proportions, self.first.centers, self.second.gaps
-        for proportion, mean, gap in zip(*by_slice, strict=True):
-            # The row also moves the overall mean, about which the second moments are taken.
-            yield half_traces * mean - z @ gap, proportion * mean
-            yield z, -proportion * mean @ gap
+        A row also moves the overall mean, about which S's moments are taken, and so each
+        :math:`C_h` by :math:`-(z m_h^\top + m_h z^\top)`.
+        """
+        z, between, second = self.white.z, self.first.matrix, self.second
+        of_first = [*self.first.influence().pairs, (z / -2, z @ between)]
+        traces = 2 * sum((a * b).sum(axis=1) for a, b in of_first)
+        means = self.first.centers * self.slices.proportions[:, None]
+
+        def half_pairs() -> Iterator[Pair]:
+            yield from second.pairs()
+            yield z, -second.times(list(means)).sum(axis=0)
+            for a, b in of_first:
+                yield a @ between, b
+                yield a, b @ between + between.trace() * b
+
+        def by_row(vectors: Array) -> Array:
+            products = second.by_row(vectors) + np.multiply.outer(traces, between @ vectors)
+            images = second.times([vectors] * len(means))
+            for column, image in enumerate(images.T):
+                shift = second.combination(means @ vectors[:, column]) + image @ means
+                products[:, :, column] -= z @ shift
+            return 2 * products
+
+        return MatrixInfluence(((2 * a, b) for a, b in half_pairs()), by_row)
 
     def test(self, ndim: int) -> DimensionTest:
         """Return the sum of the statistics for equal means and equal second moments."""

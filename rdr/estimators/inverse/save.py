@@ -17,7 +17,7 @@ class SliceVariances(Candidate):
         self.matrix = self.second.matrix
 
     def influence(self) -> MatrixInfluence:
-        return MatrixInfluence(self.second.pairs(), self.second.by_slice(), self.slices.labels)
+        return MatrixInfluence(self.second.pairs(), self.second.by_row)
 
     def test(self, ndim: int) -> DimensionTest:
         return DimensionTest(*self.second.test(self.spectrum[1][:, ndim:]))

@@ -11,6 +11,8 @@ from rdr.estimators.inverse.spectral import SpectralEstimator
 from rdr.sample.whitening import Whitened
 from rdr.scatter import Classical, Scatter
 
+MOST_RECUT = 50  # Slices. Each costs a refit, and with more a row that moves changes little.
+
 
 class Slices:
     """A sample's rows, slice by slice.
@@ -69,7 +71,8 @@ class SlicedEstimator(SpectralEstimator):
         """Add the jump from cutting the slices anew, which is alike for all rows of a slice."""
         white, slices = estimate.white, self.slices(estimate.white)
         jumps = np.zeros((len(slices.sizes), *estimate.basis.shape))
-        for jump, rows in zip(jumps, slices.rows(), strict=True):
+        some = slices.rows() if len(jumps) <= MOST_RECUT else []
+        for jump, rows in zip(jumps, some, strict=False):
             weights = white.weights.copy()
             weights[rows[np.argsort(white.response.levels[rows])[len(rows) // 2]]] = 0
             labels = white.response.slices(weights, self.nslices)

@@ -1,7 +1,7 @@
 """Estimators whose subspace is spanned by the leading eigenvectors of a candidate matrix."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,14 +23,14 @@ LEAST_GAP = 1e-12  # Between eigenvalues, so that equal ones give a long step an
 class MatrixInfluence:
     """The influence function of a symmetric matrix at each row, up to a term that all share.
 
-    For row i it is the sum of ``outer(a[i], b[i]) + outer(b[i], a[i])`` over `pairs`, plus
-    ``by_slice[labels[i]]``. Either of a pair may be one vector for all rows. It includes what
+    For row i it is the sum of ``outer(a[i], b[i]) + outer(b[i], a[i])`` over `pairs`, plus a
+    matrix whose product with any p x k vectors is ``by_row(vectors)[i]``.
+    Either of a pair may be one vector for all rows. It includes what
     the row does to the whitening, unless `Candidate.through_whitening` gives that.
     """
 
     pairs: Iterable[Pair]
-    by_slice: Array | None = None
-    labels: Array | None = None
+    by_row: Callable[[Array], Array] | None = None
 
 
 class Candidate(ABC):
@@ -94,17 +94,16 @@ class SpectralEstimator(Estimator):
         (values, vectors), influence = candidate.spectrum, candidate.influence()
         inside, outside = vectors[:, :k], vectors[:, k:]
 
-        def across(a: Array, b: Array) -> Array:
-            return (a @ outside)[..., None] * (b @ inside)[..., None, :]
-
-        turns = np.zeros((white.nobs, outside.shape[1], k))
+        products = np.zeros((white.nobs, *inside.shape))
         for a, b in influence.pairs:
-            turns += across(a, b) + across(b, a)
-        if influence.by_slice is not None:
-            turns += (outside.T @ influence.by_slice @ inside)[influence.labels]
+            products += a[..., None] * (b @ inside)[..., None, :]
+            products += b[..., None] * (a @ inside)[..., None, :]
+        if influence.by_row is not None:
+            products += influence.by_row(inside)
         whitening = WhiteningInfluence.of(white, self.scatter)
         if (further := candidate.through_whitening(whitening, inside)) is not None:
-            turns += outside.T @ further
+            products += further
+        turns = np.tensordot(products, outside, (1, 0)).transpose(0, 2, 1)
         gaps = values[:k] - values[k:, None]
         turns /= np.copysign(np.maximum(np.abs(gaps), LEAST_GAP), gaps)
         turns -= whitening.between(outside, inside) / 2
