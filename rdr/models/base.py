@@ -22,6 +22,7 @@ from rdr.formula.sources import Source
 from rdr.formula.strata import within_strata
 from rdr.formula.study import ARGUMENTS, Study
 from rdr.formula.tables import along, as_frame, subset_positions
+from rdr.models import docstrings
 from rdr.models.readonly import ReadOnly
 from rdr.models.results import DimensionReductionResults
 from rdr.models.results.reduction import Solution
@@ -33,18 +34,7 @@ THREADED_CELLS = 30_000  # Below this, handing work to threads costs more than i
 
 
 class DimensionReduction(Model, ReadOnly):
-    """Base class of the models. A model's settings and data are read-only.
-
-    Parameters
-    ----------
-    endog : array_like
-        The response. Text, booleans and Categoricals are classes.
-    exog : array_like
-        The predictors. Text, boolean and Categorical columns become dummies, and a constant
-        column is set aside as an intercept.
-    missing : {"drop", "raise"}
-        What to do about a row with a missing value.
-    """
+    """Base class of the models. A model's settings and data are read-only."""
 
     title: ClassVar[str]
     per_row: ClassVar[tuple[str, ...]] = ()  # Arguments that may hold one value for each row.
@@ -54,6 +44,9 @@ class DimensionReduction(Model, ReadOnly):
     estimator: Estimator
     settings: dict[str, Any]  # The constructor's keywords, as a saved result holds them.
     _penalized: bool | None = False  # As `Design` takes it.
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ and docstrings.filled(cls.__doc__)
 
     def __init__(
         self, endog: Any, exog: Any, *, missing: str = "drop", **study: Unpack[Study]

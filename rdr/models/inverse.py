@@ -53,17 +53,7 @@ class InverseRegression(DimensionReduction):
 
 
 class Sliced(InverseRegression):
-    """Base class of the models that slice the response.
-
-    Parameters
-    ----------
-    endog, exog, missing
-        See `DimensionReduction`.
-    slices : int or array_like, optional
-        A number of slices, or one label for each row. Ties are never split, so there may be
-        fewer. A categorical response is its own slicing. The default is 10, or 6 for `SIME` and
-        5 for `SAVE` and `DR`, and less in a small sample.
-    """
+    """Base class of the models that slice the response."""
 
     per_row = ("slices",)
     estimator_class: ClassVar[type[SlicedEstimator]]
@@ -123,10 +113,35 @@ class Sliced(InverseRegression):
 
 
 class SIR(Sliced):
-    r"""Sliced inverse regression: the eigenvectors of :math:`\sum_h p_h m_h m_h^\top`.
+    r"""Sliced inverse regression.
 
-    Here :math:`m_h` is the mean of the whitened predictors in slice h, and :math:`p_h` its share
-    of the rows. SIR misses a link that is symmetric. See `Sliced` for the parameters.
+    The directions are the leading eigenvectors of
+
+    .. math:: \sum_h p_h m_h m_h^\top,
+
+    where :math:`m_h` is the mean of the whitened predictors in slice h of the response, and
+    :math:`p_h` its share of the rows. There are 10 slices by default. SIR is quick, and efficient
+    for a monotone link. It misses a symmetric one, and does not resist bad predictors.
+
+    Parameters
+    ----------
+    <<data>>
+    <<slices>>
+    <<rows>>
+    <<strata>>
+
+    References
+    ----------
+    Li, K.-C. (1991). Sliced inverse regression for dimension reduction. *Journal of the American
+    Statistical Association*, 86, 316-327.
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study1(rng=0)
+    >>> results = rdr.SIR.from_formula("y ~ .", data).fit(ndim=1)
+    >>> rdr.subspace_distance(results, truth) < 0.2
+    True
     """
 
     title = "Sliced Inverse Regression"
@@ -136,10 +151,34 @@ class SIR(Sliced):
 
 
 class SAVE(Sliced):
-    r"""Sliced average variance estimation: the eigenvectors of :math:`\sum_h p_h (I - V_h)^2`.
+    r"""Sliced average variance estimation.
 
-    Here :math:`V_h` is the covariance of the whitened predictors in slice h. See `Sliced` for the
-    parameters.
+    The directions are the leading eigenvectors of
+
+    .. math:: \sum_h p_h (I - V_h)^2,
+
+    where :math:`V_h` is the covariance of the whitened predictors in slice h of the response, and
+    :math:`p_h` its share of the rows. There are 5 slices by default. SAVE sees a symmetric link.
+    It needs many rows, and predictors that are nearly normal.
+
+    Parameters
+    ----------
+    <<data>>
+    <<slices>>
+    <<rows>>
+
+    References
+    ----------
+    Cook, R. D. and Weisberg, S. (1991). Comment on "Sliced inverse regression for dimension
+    reduction". *Journal of the American Statistical Association*, 86, 328-332.
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study1(model="III", rng=0)
+    >>> results = rdr.SAVE.from_formula("y ~ .", data).fit(ndim=1)
+    >>> rdr.subspace_distance(results, truth) < 0.3
+    True
     """
 
     title = "Sliced Average Variance Estimation"
@@ -148,10 +187,35 @@ class SAVE(Sliced):
 
 
 class DR(Sliced):
-    r"""Directional regression, which joins the strengths of `SIR` and `SAVE`.
+    r"""Directional regression, which sees both trends and symmetric links.
 
-    Its matrix is :math:`2 \sum_h p_h (E_h zz^\top - I)^2 + 2 M^2 + 2 \operatorname{tr}(M) M`,
-    where M is SIR's. See `Sliced` for the parameters.
+    The directions are the leading eigenvectors of
+
+    .. math:: 2 \sum_h p_h (E_h zz^\top - I)^2 + 2 M^2 + 2 \operatorname{tr}(M) M,
+              \qquad M = \sum_h p_h (E_h z) (E_h z)^\top,
+
+    where :math:`E_h` averages the whitened predictors z over slice h of the response, and
+    :math:`p_h` is its share of the rows. There are 5 slices by default. The predictors should be
+    nearly normal.
+
+    Parameters
+    ----------
+    <<data>>
+    <<slices>>
+    <<rows>>
+
+    References
+    ----------
+    Li, B. and Wang, S. (2007). On directional regression for dimension reduction. *Journal of the
+    American Statistical Association*, 102, 997-1008.
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study1(model="III", rng=0)
+    >>> results = rdr.DR.from_formula("y ~ .", data).fit(ndim=1)
+    >>> rdr.subspace_distance(results, truth) < 0.3
+    True
     """
 
     title = "Directional Regression"
@@ -160,15 +224,7 @@ class DR(Sliced):
 
 
 class Resistant(Sliced):
-    """Base class of the sliced models that take a robust scatter.
-
-    Parameters
-    ----------
-    endog, exog, slices, missing
-        See `Sliced`.
-    scatter : Scatter or {"t", "robust", "mcd", "classical"}
-        The location and scatter that whiten the predictors.
-    """
+    """Base class of the sliced models that take a robust scatter."""
 
     def __init__(
         self,
@@ -189,9 +245,34 @@ class Resistant(Sliced):
 
 
 class SIME(Resistant):
-    """Sliced inverse median estimation: `SIR` with each slice's spatial median for its mean.
+    r"""Sliced inverse median estimation, which resists outlying predictors.
 
-    See `Resistant` for the parameters.
+    The directions are the leading eigenvectors of
+
+    .. math:: \sum_h p_h m_h m_h^\top,
+
+    where :math:`m_h` is the spatial median of the robustly whitened predictors in slice h of the
+    response, and :math:`p_h` its share of the rows. There are 6 slices by default. SIME misses a
+    symmetric link.
+
+    Parameters
+    ----------
+    <<data>>
+    <<slices>>
+    <<scatter>>
+    <<rows>>
+
+    References
+    ----------
+    <<robust paper>>
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study1(rng=0)
+    >>> results = rdr.SIME.from_formula("y ~ .", data).fit(ndim=1)
+    >>> rdr.subspace_distance(results, truth) < 0.2
+    True
     """
 
     title = "Sliced Inverse Median Estimation"
@@ -200,16 +281,38 @@ class SIME(Resistant):
 
 
 class WIRE(Resistant):
-    r"""Weighted inverse regression: `SIR` on the slices' means of :math:`\kappa(\|z\|) z`.
+    r"""Weighted inverse regression, which resists outlying and inlying predictors.
+
+    The directions are the leading eigenvectors of
+
+    .. math:: \sum_h p_h m_h m_h^\top, \qquad m_h = E_h\, \kappa(\|z\|)\, z,
+
+    where :math:`E_h` averages the robustly whitened predictors z over slice h of the response, and
+    :math:`p_h` is its share of the rows. There are 10 slices by default. WIRE misses a symmetric
+    link.
 
     Parameters
     ----------
-    endog, exog, slices, scatter, missing
-        See `Resistant`.
+    <<data>>
     weight : callable or {"balanced", "contour", "canonical"}
         :math:`\kappa`, as a function of an array of radii. The names stand for
         :math:`r / (1 + r^2)`, which discounts outliers and inliers alike, contour projection's
         :math:`1 / r`, and weighted canonical correlation's :math:`1 / (1 + r^2)`.
+    <<slices>>
+    <<scatter>>
+    <<rows>>
+
+    References
+    ----------
+    <<robust paper>>
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study1(rng=0)
+    >>> results = rdr.WIRE.from_formula("y ~ .", data).fit(ndim=1)
+    >>> rdr.subspace_distance(results, truth) < 0.2
+    True
     """
 
     title = "Weighted Inverse Regression"
@@ -240,16 +343,36 @@ class WIRE(Resistant):
 
 
 class PHD(InverseRegression):
-    r"""Principal Hessian directions: the eigenvectors of :math:`E (y - \bar y) z z^\top`.
+    r"""Principal Hessian directions.
 
-    It finds curvature in the mean, and misses a linear trend.
+    The directions are the eigenvectors, largest in magnitude first, of
+
+    .. math:: E\, (y - \bar y)\, z z^\top,
+
+    for the whitened predictors z. If those are normal, this is the average Hessian of the mean. So
+    PHD finds curvature, and misses a linear trend. It does not resist outliers. The response must
+    be numeric, or have two classes.
 
     Parameters
     ----------
-    endog, exog, missing
-        See `DimensionReduction`. The response must be numeric, or have two classes.
+    <<data>>
     residuals : bool
         Whether to use the residuals of a linear fit in place of the response.
+    <<rows>>
+
+    References
+    ----------
+    Li, K.-C. (1992). On principal Hessian directions for data visualization and dimension
+    reduction: another application of Stein's lemma. *Journal of the American Statistical
+    Association*, 87, 1025-1039.
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study1(model="III", contamination=0, rng=0)
+    >>> results = rdr.PHD.from_formula("y ~ .", data).fit(ndim=1)
+    >>> rdr.subspace_distance(results, truth) < 0.4
+    True
     """
 
     title = "Principal Hessian Directions"

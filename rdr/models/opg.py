@@ -49,16 +49,13 @@ class OPG(InverseRegression):
     for the whitened predictors z and the standardized response, or the classes' indicators. Each
     gradient is the slope of a local linear regression, whose kernel narrows along the directions
     found so far. OPG sees any curved mean, but not a change in spread alone, and it does not resist
-    outliers. Its standard errors and influence come from refits.
+    outliers. Its standard errors and influence come from refits. It takes up to 200 columns,
+    and several responses as the columns of `endog`.
 
     Parameters
     ----------
-    endog : array_like
-        The response. Text, booleans and Categoricals are classes.
-    exog : array_like
-        The predictors, in at most 200 columns. Text, booleans and Categoricals become dummies.
-    missing : {"drop", "raise"}
-        What to do about a row with a missing value.
+    <<data>>
+    <<rows>>
 
     References
     ----------
