@@ -8,7 +8,7 @@ from scipy.linalg import orthogonal_procrustes, subspace_angles
 
 import rdr
 from rdr.datasets import make_study1, make_study2
-from rdr.diagnostics.permutation import _null_sample
+from rdr.diagnostics.permutation import null_shuffles
 from tests.conftest import make_frame
 
 
@@ -158,7 +158,7 @@ def test_the_null_sample_fits_no_better_than_the_true_variates():
         draw = make_study2(rng=seed)
         results = fit(draw, 2)
         estimator, white = results.estimator, results.estimate.white
-        null = _null_sample(estimator, white, 2)[0]
+        null = null_shuffles(estimator, white, 2).white
         truth = estimator.objective(white, white.whitening.to_whitened(draw.basis.to_numpy()))
         gains.append([results.objective - truth, estimator.objective(null, np.eye(10, 2)) - truth])
     fitted, left_out = np.mean(gains, axis=0)

@@ -1,4 +1,4 @@
-"""Sequential tests of the dimension."""
+"""Sequential permutation tests of the dimension."""
 
 from functools import partial
 
@@ -8,12 +8,14 @@ from rdr._typing import Array
 from rdr.diagnostics.refits import sensitivity
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimators.base import Estimator
+from rdr.sample.shuffles import Shuffles
 from rdr.sample.whitening import Whitened
 from rdr.subspace import complete
 
-FIRST_ROUND = 39  # Permutations after which a test may stop.
+FIRST_ROUND = 39  # Permutations after which a test may stop. They can give p = 0.025.
 FAR_FROM_SIGNIFICANT = 0.25  # With p = 0.05, a first round has this share one time in 30,000.
-STRATUM = 10  # About the fewest distinct rows that are shuffled among themselves.
+OVERWHELMING = 10.0  # Standard deviations above the first round's mean, which chance never gives.
+COSTLY_ROWS = 1000  # From here on, fitting a link many times over takes too long to do in vain.
 
 
 def permutation_tests(
@@ -31,13 +33,15 @@ def permutation_tests(
     response with its k variates and shuffles the other coordinates, then repeats the searches.
     """
     check_work(2 * permutations, white.nobs, "Use fewer permutations, or select_dimension().")
+    costly = estimator.fits_link and white.nobs > COSTLY_ROWS and level >= 1 / (FIRST_ROUND + 1)
     tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
         observed = estimator.dimension_test(white, k).statistic
-        shuffle = partial(_shuffled, estimator, k, *_null_sample(estimator, white, k))
+        shuffle = partial(_shuffled_statistic, estimator, null_shuffles(estimator, white, k))
         seeds, label = rng.integers(2**63, size=permutations).tolist(), f"permutations, d = {k}"
         null = np.array(runner.map(label, shuffle, seeds[:FIRST_ROUND]))
-        if np.mean(null >= observed) < max(FAR_FROM_SIGNIFICANT, 2 * level):
+        hopeless = np.mean(null >= observed) >= max(FAR_FROM_SIGNIFICANT, 2 * level)
+        if not (hopeless or (costly and observed > null.mean() + OVERWHELMING * null.std())):
             null = np.append(null, runner.map(label, shuffle, seeds[FIRST_ROUND:]))
         tests.append((observed, len(null), (1 + np.sum(null >= observed)) / (1 + len(null))))
         if tests[-1][2] > level:
@@ -50,43 +54,21 @@ def first_accepted(pvalues: Array, level: float) -> int:
     return int(np.argmax(np.append(pvalues > level, True)))
 
 
-def _null_sample(estimator: Estimator, white: Whitened, k: int) -> tuple[Whitened, list[Array]]:
-    """Return the sample with its k variates as the first coordinates, and its `_strata`."""
+def null_shuffles(estimator: Estimator, white: Whitened, k: int) -> Shuffles:
+    """Return the shuffles of a sample whose first coordinates are its k variates."""
     if k == 0:
-        return white, _strata(white, white.z[:, :0])
+        return Shuffles(white, white.z[:, :0])
     estimate = estimator.fit(white, k).oriented()
+    white = estimate.white
     z = white.z @ complete(estimate.basis)
-    strata = _strata(white, z[:, :k].round(7))
     if estimator.fits_link:
         # Its variates follow the response more closely than the true ones, and would leave another
         # direction too little to gain in a shuffled sample. So each row's are fitted without it.
-        z[:, :k] += np.einsum("np,npk->nk", white.z, sensitivity(estimator, estimate).steps)
-    return white.with_predictors(z), strata
+        found = sensitivity(estimator, estimate)
+        sizes = 1 if found.groups is None else np.bincount(found.groups)[found.groups, None]
+        z[:, :k] += sizes * np.einsum("np,npk->nk", white.z, found.steps)
+    return Shuffles(white.with_predictors(z), estimate.variates)
 
 
-def _strata(white: Whitened, variates: Array) -> list[Array]:
-    """Return sets of rows whose variates are alike, but not all equal.
-
-    Shuffling within them keeps any relation between the variates and the other coordinates. A
-    downweighted row goes with rows of about the same robustness weight, which then still fits.
-    """
-
-    def halves(rows: Array) -> list[Array]:
-        if not variates.size or len(np.unique(variates[rows, 0])) < 2 * STRATUM:
-            return [rows]
-        widest = variates[rows, np.ptp(variates[rows], axis=0).argmax()]
-        low, high = np.array_split(rows[np.lexsort((white.order.ranks[rows], widest))], 2)
-        return halves(low) + halves(high)
-
-    order = np.lexsort((white.order.ranks, white.robustness.round(7)))
-    downweighted, others = np.split(order, [np.count_nonzero(white.robustness < 1)])
-    return np.split(downweighted, range(STRATUM, len(downweighted), STRATUM)) + halves(others)
-
-
-def _shuffled(
-    estimator: Estimator, k: int, white: Whitened, strata: list[Array], seed: int
-) -> float:
-    partners = np.concatenate([*map(np.random.default_rng(seed).permutation, strata)])
-    z = white.z.copy()
-    z[np.concatenate(strata), k:] = white.z[partners, k:]
-    return estimator.dimension_test(white.with_predictors(z), k).statistic
+def _shuffled_statistic(estimator: Estimator, shuffles: Shuffles, seed: int) -> float:
+    return estimator.dimension_test(shuffles.draw(seed), shuffles.ndim).statistic
