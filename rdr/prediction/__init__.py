@@ -1,1 +1,3 @@
-"""Curves, quantiles and probabilities of the response, given the variates."""
+"""Curves, quantiles and probabilities on the variates, calibrated on held-out rows."""
+
+from rdr.prediction import classes, numeric  # noqa: F401  (Each registers its predictor.)

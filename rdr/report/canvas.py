@@ -24,13 +24,28 @@ MANY = 3000  # Points beyond which a vector file would be too heavy.
 def axes(ax: "Axes | None", xlabel: object, ylabel: object, height: float = 4.2) -> "Axes":
     """Return the user's axes or new ones, labelled."""
     if ax is None:
-        import matplotlib.pyplot as plt  # Slow to import, and most runs draw nothing.
-
-        ax = plt.subplots(figsize=(6.4, height), layout="constrained")[1]
-        ax.spines[["top", "right"]].set_visible(False)
+        ax = panels(1, 1, (6.4, height), "none", "none")[0, 0]
     ax.set_xlabel(str(xlabel), parse_math=False)
     ax.set_ylabel(str(ylabel), parse_math=False)
     return ax
+
+
+def panels(down: int, across: int, size: tuple[float, float], share_x: Any, share_y: Any) -> Array:
+    """Return the axes of a new figure, as a down x across array."""
+    import matplotlib.pyplot as plt  # Slow to import, and most runs draw nothing.
+
+    shared = {"sharex": share_x, "sharey": share_y}
+    grid = plt.subplots(down, across, squeeze=False, figsize=size, layout="constrained", **shared)[
+        1
+    ]
+    for ax in grid.flat:
+        ax.spines[["top", "right"]].set_visible(False)
+    return grid
+
+
+def colour(number: int) -> str:
+    """Return the colour of a class or a direction."""
+    return COLOURS[number % len(COLOURS)]
 
 
 def figure(ax: "Axes") -> "Figure":

@@ -8,7 +8,7 @@ from rdr._parts import check_level
 from rdr.models.results.dimension import DimensionDiagnostics
 from rdr.models.results.interpretation import Interpretation
 from rdr.models.results.journal import Journal
-from rdr.models.results.predictions import Predictions
+from rdr.models.results.prediction_plots import PredictionPlots
 from rdr.models.results.reduction import Solution
 from rdr.models.results.rows import RowDiagnostics
 from rdr.models.results.selection import Selection
@@ -24,7 +24,7 @@ STUDY_LABELS = {
 
 
 class DimensionReductionResults(
-    Interpretation, RowDiagnostics, Predictions, Journal, Selection, DimensionDiagnostics
+    Interpretation, RowDiagnostics, PredictionPlots, Journal, Selection, DimensionDiagnostics
 ):
     """What every model's `fit` returns. Tables carry the user's row and column labels.
 

@@ -128,7 +128,7 @@ class Inference(Hypotheses):
         """
         self._need_directions("direction to plot")
         margins = self._margins(0.05).mul(self.estimate.white.whitening.spreads, axis=0)
-        return fit_plots.loadings(ax, self.standardized_params, margins)
+        return fit_plots.loadings(ax, self.standardized_params, margins, self.model.sample.x)
 
     @cached_property
     def _jackknife(self) -> Jackknife:

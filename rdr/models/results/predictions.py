@@ -1,66 +1,79 @@
-"""Predictions from the variates, and the plot of the response against them."""
+"""Predictions from the variates, and how well they do on held-out rows."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rdr._parallel import single_blas_thread
-from rdr._parts import check_level
+from rdr._parts import check_choice, check_level
 from rdr._typing import Array
 from rdr.models.results.reduction import Reduction, new_rows
-from rdr.prediction.smoother import Smoother
-from rdr.report import fit_plots
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from rdr.prediction.base import Predictor, predictor_for
+from rdr.prediction.crossfit import cross_fit
 
 
 class Predictions(Reduction):
     """The part of the results that estimates the response from the variates."""
 
     def predict(
-        self, data: Any = None, quantile: Any = None, *, exog: Any = None
+        self, data: Any = None, quantile: Any = None, *, which: str = "typical", exog: Any = None
     ) -> pd.Series | pd.DataFrame:
-        """Return the typical response, or the likeliest class, from a smoother on the variates.
+        """Predict the response, or the likeliest class, from the variates.
 
         Parameters
         ----------
         data : DataFrame or array_like, optional
             New rows, as for `transform`. By default, the rows of the fit.
         quantile : float or sequence of float, optional
-            Return these quantiles of the response instead. A sequence gives a column for each.
+            Return these quantiles of the response instead.
+        which : {"typical", "mean"}
+            The typical response is a smooth curve near the conditional median, which outliers
+            hardly move. The conditional mean suits counts and costs that are to be added up.
         exog : DataFrame or array_like, optional
             statsmodels' name for `data`.
+
+        Returns
+        -------
+        Series or DataFrame
+            A value within the observed range for each row, and NaN for an incomplete one. A
+            sequence of quantiles gives a column for each.
         """
         data = new_rows(data, exog)
+        check_choice("which", which, ("typical", "mean"))
+        if quantile is not None:
+            if which == "mean":
+                raise ValueError('Ask for quantile= or for which="mean", not both.')
+            levels = np.ravel(quantile).tolist()
+            for level in levels:
+                check_level("quantile", level)
+            found = self._predicted(data, lambda v: self._predictor.quantiles(v, np.array(levels)))
+            frame = pd.DataFrame(*found, levels)
+            return frame if np.ndim(quantile) else frame.iloc[:, 0]
+        values, index = self._predicted(data, getattr(self._predictor, which))
         if self.design.classes is not None:
-            if quantile is not None:
-                raise ValueError("A categorical response has no quantiles. Use predict_proba.")
-            chances = self.predict_proba(data)
-            codes = np.where(chances.isna().any(axis=1), -1, chances.to_numpy().argmax(axis=1))
-            return pd.Series(
-                np.asarray(self._labelled(codes)), chances.index, name=self.design.response
-            )
-        levels = [] if quantile is None else np.ravel(quantile).tolist()
-        for level in levels:
-            check_level("quantile", level)
-        fitted, variates, index = self._smooth(data)
-        if quantile is None:
-            return pd.Series(fitted, index, name=self.design.response)
-        bands, known = np.tile(fitted, (len(levels), 1)).T, ~np.isnan(fitted)
-        bands[known] += self._smoother.residual_quantiles(variates[known], levels)
-        frame = pd.DataFrame(bands, index, levels)
-        return frame if np.ndim(quantile) else frame.iloc[:, 0]
+            values = np.asarray(self._labelled(np.nan_to_num(values, nan=-1).astype(int)))
+        return pd.Series(values, index, name=self.design.response)
 
     def predict_proba(self, data: Any = None, *, exog: Any = None) -> pd.DataFrame:
-        """Return each row's probability of each class of a categorical response."""
-        if self.design.classes is None:
-            raise ValueError("predict_proba needs a categorical response, as in 'C(y) ~ x'.")
-        chances, _, index = self._smooth(new_rows(data, exog))
-        return pd.DataFrame(chances, index, self.design.classes)
+        """Predict the probability of each class of a categorical response.
+
+        Parameters
+        ----------
+        data : DataFrame or array_like, optional
+            New rows, as for `transform`. By default, the rows of the fit.
+        exog : DataFrame or array_like, optional
+            statsmodels' name for `data`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each class. An incomplete row is NaN.
+        """
+        found = self._predicted(new_rows(data, exog), self._predictor.probabilities)
+        return pd.DataFrame(*found, self.design.classes)
 
     @property
     def fittedvalues(self) -> pd.Series:
@@ -70,43 +83,54 @@ class Predictions(Reduction):
     @property
     def resid(self) -> pd.Series:
         """The response less `fittedvalues`. For classes, 1 less the own class's probability."""
-        y = self.model.endog
-        if self.design.classes is None:
-            values = y - self.fittedvalues.to_numpy()
-        else:
-            values = 1 - self.predict_proba().to_numpy()[np.arange(self.nobs), y.astype(int)]
-        return pd.Series(values, self.design.index, name="resid")
+        response = self.model.sample.response
+        found = self._predicted(None, lambda v: self._predictor.residuals(v, response))
+        return pd.Series(*found, name="resid")
 
-    def plot_variates(self, ax: "Axes | None" = None) -> "Figure":
-        """Plot the response against the variates, with the smoother's curve or surface.
+    @property
+    def rsquared(self) -> float:
+        """The share of the response's variance that its predicted mean explains in held-out rows.
 
-        Above two dimensions, the first two variates are shown without a surface.
+        The directions and the curve are both fitted without those rows, so it can be negative.
         """
-        self._need_directions("variates to plot")
-        variates, y = self.estimate.variates, self.model.endog
-        line = np.quantile(variates[:, 0], np.linspace(0, 1, 300))
-        fitted = self._smoother.predict(line[:, None]) if self.ndim == 1 else None
-        if self.design.classes is not None:
-            labels = self._labelled(y.astype(int))
-            return fit_plots.classes(ax, variates, labels, line, fitted)
-        response = pd.Series(y, name=self.design.response)
-        if fitted is not None:
-            return fit_plots.curve(ax, variates[:, 0], response, line, fitted)
-        grid, fitted = self._smoother.surface() if self.ndim == 2 else (None, None)
-        return fit_plots.surface(ax, variates, response, grid, fitted)
+        return self._measure("rsquared")
+
+    @property
+    def accuracy(self) -> float:
+        """The share of held-out rows whose class is predicted."""
+        return self._measure("accuracy")
+
+    @property
+    def log_loss(self) -> float:
+        """The mean, over held-out rows, of minus the log probability of the row's own class."""
+        return self._measure("log_loss")
 
     @cached_property
-    def _smoother(self) -> Smoother:
+    def _predictor(self) -> Predictor:
         with single_blas_thread():
-            return Smoother(self.estimate.white, self.estimate.basis)
+            data = cross_fit(self.estimator, self.estimate)
+            return predictor_for(data.sample.response, data)
 
-    def _smooth(self, data: Any) -> tuple[Array, Array, pd.Index]:
-        """Return the smoother's values, NaN for an incomplete row, the variates and the labels."""
+    def _measure(self, name: str) -> float:
+        measures = self._predictor.measures
+        if name not in measures:
+            raise AttributeError(f"This response has no {name}. Use {' or '.join(measures)}.")
+        with single_blas_thread():
+            return float(getattr(self._predictor, name))
+
+    def _facts(self) -> dict[str, Any]:
+        labels = self._predictor.measures.items()
+        fit = {f"{label} (held out)": f"{self._measure(name):.3f}" for name, label in labels}
+        return super()._facts() | fit
+
+    def _predicted(self, data: Any, predict: Callable[[Array], Array]) -> tuple[Array, pd.Index]:
+        """Return a function of the variates, with NaN for an incomplete row, and the labels."""
         variates, index, known = self._reduce(data, self._current)
-        values = self._smoother.predict(variates[known])
+        with single_blas_thread():
+            values = predict(variates[known])
         filled = np.full((len(index), *values.shape[1:]), np.nan)
         filled[known] = values
-        return filled, variates, index
+        return filled, index
 
     def _labelled(self, codes: Array) -> pd.Series:
         labels = pd.Categorical.from_codes(codes, pd.Index(self.design.classes))
