@@ -25,7 +25,7 @@ def predictor(variates, response, weights=None):
     folds = tuple(Fold(np.arange(n) % 5 == k, variates) for k in range(5))
     weights = None if weights is None else weights / weights.mean()
     sample = Sample(variates, response, weights)
-    return predictor_for(response, CrossFit(sample, folds, np.arange(n), n))
+    return predictor_for(response, CrossFit(sample, folds, np.arange(n), n, response.values.max()))
 
 
 def test_the_ridge_path_is_weighted_ridge_regression():
@@ -82,10 +82,10 @@ def test_weights_undo_sampling_by_the_response():
     fit = predictor(v[kept], Numeric(y[kept]), 1 / chances[kept])
     assert_allclose([fit.typical(middle), fit.mean(middle)], 0, atol=0.1)
     assert_allclose(fit.quantiles(middle, np.array([0.1, 0.9]))[0], [-1.28, 1.28], atol=0.15)
-    assert fit.rsquared == pytest.approx(0.5, abs=0.04)
+    assert fit.measure("rsquared", fit.held_out) == pytest.approx(0.5, abs=0.04)
     fit = predictor(v[kept], Classes(1.0 * (y[kept] > 0)), 1 / chances[kept])
     assert_allclose(fit.probabilities(middle), 0.5, atol=0.05)
-    assert fit.accuracy == pytest.approx(0.75, abs=0.03)
+    assert fit.measure("accuracy", fit.held_out) == pytest.approx(0.75, abs=0.03)
 
 
 def test_a_folds_variates_are_those_of_a_fit_without_it():

@@ -157,7 +157,8 @@ def test_version_1_files_still_open(name):
     assert_allclose(results.params, expected["params"], rtol=1e-7)
     assert_allclose(results.transform(new), expected["transform"], rtol=1e-7)
     # Predictions and standard errors are not stored, and follow the current method.
-    assert_allclose(results.predict(new), expected["predict"], atol=0.6 * results.model.endog.std())
+    truth = np.log((new.a + new.b + 1.5) ** 2 + 2)
+    assert (results.predict(new) - truth).abs().mean() < 0.2
     assert np.abs(np.log(results._jackknife.standard_errors / expected["bse"])).mean() < 0.5
     assert (results.nobs, results.design.ndropped) == (59, 1)
 

@@ -1,3 +1,4 @@
 """Curves, quantiles and probabilities on the variates, calibrated on held-out rows."""
 
-from rdr.prediction import classes, numeric  # noqa: F401  (Each registers its predictor.)
+# Each registers its predictors with `base.predictor_for`.
+from rdr.prediction import censored, classes, composite, numeric  # noqa: F401

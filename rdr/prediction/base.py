@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from functools import singledispatch
-from typing import ClassVar
 
 from rdr._typing import Array
 from rdr.prediction.crossfit import CrossFit
@@ -12,13 +11,15 @@ from rdr.sample.responses import Response
 class Predictor(ABC):
     """Predictions from n x d variates. A subclass gives those that its response has.
 
+    Nothing is fitted until it is needed.
+
     Attributes
     ----------
     measures : dict
-        The label of each measure of fit, by the name of its attribute here and in the results.
+        The label of each measure of fit, by its name in the results.
     """
 
-    measures: ClassVar[dict[str, str]]
+    measures: dict[str, str]
 
     def __init__(self, data: CrossFit) -> None:
         self.data = data
@@ -27,9 +28,14 @@ class Predictor(ABC):
     def typical(self, variates: Array) -> Array:
         """Return the typical response, or the code of the likeliest class."""
 
+    @property
     @abstractmethod
-    def residuals(self, variates: Array, response: Response) -> Array:
-        """Return how far each response is from its prediction."""
+    def held_out(self) -> Array:
+        """What the measures of fit judge: each row's prediction from the other folds."""
+
+    @abstractmethod
+    def measure(self, name: str, held_out: Array) -> float | Array:
+        """Return one of the `measures` of some held-out predictions."""
 
     def mean(self, variates: Array) -> Array:
         """Return the conditional mean."""
@@ -43,8 +49,12 @@ class Predictor(ABC):
         """Return the probabilities, with a column for each class."""
         raise ValueError("predict_proba needs a categorical response, as in 'C(y) ~ x'.")
 
+    def survival(self, variates: Array, times: Array) -> Array:
+        """Return the chance that the response exceeds each time, with a column for each."""
+        raise ValueError("predict_survival needs one numeric response, with or without status=.")
+
 
 @singledispatch
 def predictor_for(response: Response, data: CrossFit) -> Predictor:
     """Return the predictor that is registered for this kind of response."""
-    raise NotImplementedError(f"A response of the kind {type(response).__name__} has no predictor.")
+    raise NotImplementedError(f"There is no predictor for {response.description}.")

@@ -12,6 +12,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.estimators.base import Estimate, Estimator
 from rdr.sample import partitions
+from rdr.sample.responses import Response
 from rdr.sample.sample import Sample
 from rdr.sample.units import FARTHEST
 from rdr.sample.whitening import Whitened
@@ -43,14 +44,17 @@ class CrossFit:
         No row is held out twice. In a large sample, some never are.
     rows : ndarray
         Each row's position in the estimate's sample. They are in an order of their own.
-    ndistinct : int
+    ndistinct : float
         The number of rows, with duplicates counted once.
+    largest : float
+        The largest response of the whole sample. For classes, that is the last code.
     """
 
     sample: Sample
     folds: tuple[Fold, ...]
     rows: Array
-    ndistinct: int
+    ndistinct: float
+    largest: float
 
     @property
     def judging_weights(self) -> Array:
@@ -60,6 +64,16 @@ class CrossFit:
     def reweighted(self, multipliers: Array) -> "CrossFit":
         """Return the same rows and folds, with their weights multiplied."""
         return replace(self, sample=self.sample.reweighted(multipliers))
+
+    def with_response(self, response: Response) -> "CrossFit":
+        """Return the same rows and folds, with another response."""
+        return replace(self, sample=self.sample.with_response(response))
+
+    def take(self, rows: Array) -> "CrossFit":
+        """Return some rows."""
+        folds = tuple(Fold(fold.held_out[rows], fold.variates[rows]) for fold in self.folds)
+        ndistinct = self.ndistinct * len(rows) / len(self.rows)
+        return CrossFit(self.sample.take(rows), folds, self.rows[rows], ndistinct, self.largest)
 
 
 def cross_fit(estimator: Estimator, estimate: Estimate) -> CrossFit:
@@ -84,7 +98,8 @@ def cross_fit(estimator: Estimator, estimate: Estimate) -> CrossFit:
         if held_out >= ENOUGH_HELD_OUT and white.sample.clusters is None:
             break
     sample = Sample(variates, white.response.take(rows), weights)
-    return CrossFit(sample, tuple(folds), rows, len(np.unique(white.order.ranks[rows])))
+    ndistinct = len(np.unique(white.order.ranks[rows]))
+    return CrossFit(sample, tuple(folds), rows, ndistinct, white.response.values.max())
 
 
 def _subsample(white: Whitened) -> tuple[Array, Array]:

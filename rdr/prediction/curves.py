@@ -62,10 +62,8 @@ class LocationScale:
 
     def predict(self, variates: Array) -> tuple[Array, Array]:
         """Return the location and the spread at each row of the variates."""
-        coefficients = np.zeros((len(self._location), 2))
-        coefficients[:, 0] = self._location
-        coefficients[: len(self._log_spread), 1] = self._log_spread
-        location, log_spread = self._design.basis.evaluate(variates, coefficients).T
+        matrix = self._design.basis(variates)
+        location, log_spread = matrix @ self._location, matrix[:, : self._coarse] @ self._log_spread
         location = self._center + self._unit * np.clip(location, *self._range)
         spread = self._unit * np.exp(np.clip(log_spread, *self._log_spread_range))
         return np.clip(location, self.low, self.high), spread
@@ -75,7 +73,7 @@ class LocationScale:
         self._center = weighted_median(values, self._weights)
         # A response that most rows share would make every median of residuals 0.
         commonest = levels == np.bincount(levels, self._weights).argmax()
-        self._varying = self._weights * ~commonest
+        self._varying = self._weights * (~commonest | (self.low == self.high))
         self._unit = weighted_median(np.abs(values - self._center), self._varying) or 1.0
         with np.errstate(over="ignore"):
             self._y = np.clip((values - self._center) / self._unit, -LARGEST, LARGEST)

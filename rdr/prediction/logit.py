@@ -9,7 +9,8 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.prediction.crossfit import CrossFit
-from rdr.prediction.splines import CHUNK, SplineDesign, model_weights
+from rdr.prediction.newton import maximize
+from rdr.prediction.splines import SplineDesign, model_weights
 
 PENALTIES = np.logspace(0, -11, 17)  # Per unit of weight: from the frequencies to a free boundary.
 CONTAMINATED_ROWS = np.array([0.3, 1, 3, 10])  # The values of epsilon, times the number of rows.
@@ -17,8 +18,6 @@ MOST_CONTAMINATION = 0.2  # Bounds epsilon in a tiny sample.
 KNOTS = 0.6  # There are this many for each variate, times the root of the number of rows.
 MOST_COEFFICIENTS = 360  # Of the kernels, over all classes. The cost grows as their square.
 HOPELESS = 5.0  # A held-out log likelihood this far below the best ends the path of penalties.
-TOLERANCE = 0.05  # Newton's method stops after a step that gains less than 1 plus this share.
-MOST_STEPS = 20
 FREE = 1e-3  # The intercepts' penalty, which keeps a class that a fold lacks finite.
 NEGLIGIBLE = 1e-3  # A fit with less of the average than this is left out.
 
@@ -77,12 +76,8 @@ class Probabilities:
 
     def predict(self, variates: Array) -> Array:
         """Return the n x classes probabilities."""
-        shape = len(self._shares), len(self._frequencies)
-        averages = []
-        for chunk in np.array_split(variates, len(variates) // CHUNK + 1):
-            logits = self._basis(chunk) @ self._coefficients
-            averages.append(self._averaged(_softmax(logits.reshape(len(chunk), *shape))))
-        return np.concatenate(averages)
+        shape = len(variates), len(self._shares), len(self._frequencies)
+        return self._averaged(_softmax((self._basis(variates) @ self._coefficients).reshape(shape)))
 
     def _averaged(self, probabilities: Array) -> Array:
         """Average n x penalties x classes probabilities, and add the contamination."""
@@ -100,39 +95,34 @@ def fit_logit(
     """
     (n, width), nclasses = matrix.shape, indicators.shape[1]
     penalties = np.r_[FREE, np.full(width - 1, penalty)]
+    roots = np.sqrt(weights)[:, None] * matrix
+    # With the last class's step held at 0, the penalty on the centred steps couples the others.
+    ridge = np.kron(np.eye(nclasses - 1) - 1 / nclasses, np.diag(penalties))
 
     def evaluate(coefficients: Array) -> tuple[float, Array]:
         p = _softmax(matrix @ coefficients)
         own = np.maximum(np.einsum("ic,ic->i", p, indicators), np.finfo(float).tiny)
         return weights @ np.log(own) - (penalties @ coefficients**2).sum() / 2, p
 
-    coefficients = start
-    value, p = evaluate(start)
-    roots = np.sqrt(weights)[:, None] * matrix
-    # With the last class's step held at 0, the penalty on the centred steps couples the others.
-    ridge = np.kron(np.eye(nclasses - 1) - 1 / nclasses, np.diag(penalties))
-    for _ in range(MOST_STEPS):
-        gradient = (
-            matrix.T @ (weights[:, None] * (indicators - p)) - penalties[:, None] * coefficients
-        )
-        scores = (p[:, :-1, None] * roots[:, None]).reshape(n, -1)
+    def newton_step(coefficients: Array, p: Array) -> tuple[Array, float]:
+        gradient = matrix.T @ (weights[:, None] * (indicators - p))
+        gradient -= penalties[:, None] * coefficients
+        scores = (p[:, :-1, None] * roots[:, None]).reshape(n, width * (nclasses - 1))
         information = ridge - scores.T @ scores
-        for c, block in enumerate(np.split(scores.T @ roots, nclasses - 1)):
-            own = slice(c * width, (c + 1) * width)
-            information[own, own] += block
+        for first in range(0, len(ridge), width):
+            own = slice(first, first + width)
+            information[own, own] += scores[:, own].T @ roots
         step = np.zeros_like(coefficients)
         step[:, :-1] = np.linalg.solve(information, gradient.T[:-1].ravel()).reshape(-1, width).T
         step -= step.mean(axis=1, keepdims=True)
-        gain = np.vdot(step, gradient) / 2
-        for _ in range(MOST_STEPS):
-            trial, trial_p = evaluate(coefficients + step)
-            if trial >= value:
-                coefficients, value, p = coefficients + step, trial, trial_p
-                break
-            step /= 2
-        if gain < 1 + TOLERANCE * abs(value):
-            break
-    return coefficients
+        return step, float(np.vdot(step, gradient)) / 2
+
+    return maximize(evaluate, newton_step, start)
+
+
+def first_reaching(probabilities: Array, levels: Array) -> Array:
+    """Return the first class at which each row's cumulative probability reaches each level."""
+    return (probabilities.cumsum(axis=1)[:, :-1, None] < levels).sum(axis=1)
 
 
 def _softmax(logits: Array) -> Array:

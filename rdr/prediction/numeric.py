@@ -7,7 +7,6 @@ no such value :math:`F = G`, and with no other rows :math:`p_0 = 0`.
 """
 
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from rdr._typing import Array
 from rdr.prediction.base import Predictor, predictor_for
 from rdr.prediction.crossfit import CrossFit
 from rdr.prediction.curves import LocationScale
-from rdr.prediction.logit import Probabilities
+from rdr.prediction.logit import Probabilities, first_reaching
 from rdr.prediction.residuals import ResidualDistribution
-from rdr.sample.responses import Numeric, Response
+from rdr.sample.censored import Censored
+from rdr.sample.responses import Numeric
 
 MASS_SHARE = 0.05  # The least share of a point mass. A smaller one moves no usual band.
 FEWEST_ROWS = 10  # That can support a point mass, or a curve of the rest.
@@ -26,11 +26,9 @@ FEWEST_ROWS = 10  # That can support a point mass, or a curve of the rest.
 class NumericPredictor(Predictor):
     """A robust curve, and the distribution above. Each part is fitted when first needed."""
 
-    measures: ClassVar = {"rsquared": "R-squared"}
-
     def __init__(self, data: CrossFit) -> None:
         super().__init__(data)
-        self.y = data.sample.response.values
+        self.y, self.measures = data.sample.response.values, {"rsquared": "R-squared"}
         self._masses = _point_masses(self.y, data.sample.weights)
         self._others = ~np.isin(self.y, self._masses)
 
@@ -41,9 +39,6 @@ class NumericPredictor(Predictor):
 
     def typical(self, variates: Array) -> Array:
         return self.curve.predict(variates)[0]
-
-    def residuals(self, variates: Array, response: Response) -> Array:
-        return response.values - self.typical(variates)
 
     def mean(self, variates: Array) -> Array:
         curve = self._rest.curve.predict(variates) if self._rest else ()
@@ -57,7 +52,7 @@ class NumericPredictor(Predictor):
         """
         shares = self._shares(variates)
         if not self._rest:
-            return self._masses[(shares.cumsum(axis=1)[:, :-1, None] < levels).sum(axis=1)]
+            return self._masses[first_reaching(shares, levels)]
         curve, other = self._rest.curve.predict(variates), shares[:, -1:]
         left = np.tile(levels, (len(variates), 1))
         quantiles = self._rest.quantiles(*curve, left / other)
@@ -67,13 +62,20 @@ class NumericPredictor(Predictor):
             quantiles = np.minimum(quantiles, candidates)
         return np.minimum(quantiles, self.y.max())
 
-    @cached_property
-    def rsquared(self) -> float:
-        """One less the squared error of the held-out means over the response's variance."""
-        rest, weights = self._rest, self.data.judging_weights
+    def survival(self, variates: Array, times: Array) -> Array:
+        return self._uncensored.survival(variates, times)
+
+    @property
+    def held_out(self) -> Array:
+        """The means."""
+        rest = self._rest
         shares = self._logit.held_out if self._logit else np.ones((len(self.y), 1))
         curve = (rest.curve.held_out_location, rest.curve.held_out_spread) if rest else ()
-        errors = self.y - self._mean(shares, curve)
+        return self._mean(shares, curve)
+
+    def measure(self, name: str, held_out: Array) -> float:
+        """Return one less the mean squared error over the response's variance."""
+        errors, weights = self.y - held_out, self.data.judging_weights
         deviations = self.y - weights / weights.sum() @ self.y
         size = np.abs(deviations).max()  # Keeps the squares finite.
         return float(1 - weights @ (errors / size) ** 2 / (weights @ (deviations / size) ** 2))
@@ -93,6 +95,11 @@ class NumericPredictor(Predictor):
             return None
         data = self.data.reweighted(self._others)
         return ResidualDistribution(data, self.curve if self._others.all() else LocationScale(data))
+
+    @cached_property
+    def _uncensored(self) -> Predictor:
+        """The response as times that were all observed."""
+        return predictor_for(Censored(self.y, events=np.ones(len(self.y), bool)), self.data)
 
     def _shares(self, variates: Array) -> Array:
         return self._logit.predict(variates) if self._logit else np.ones((len(variates), 1))

@@ -25,7 +25,6 @@ MARGIN = 0.05  # A curve is followed this share of a variate's range beyond it, 
 JITTER = 1e-11  # Keeps the kernel matrix of close knots positive definite.
 SAME_KNOT = 1e-4  # The distance within which a second knot would add nothing.
 FAR = 5.0  # The radius from which a row's leverage is capped.
-CHUNK = 5000  # New rows whose basis is held in memory at once.
 
 
 class SplineBasis:
@@ -48,11 +47,6 @@ class SplineBasis:
         kernels = _matern(_warped(variates), self.knots) @ self.inverse_root
         return np.column_stack([np.ones(len(variates)), SLOPE * variates, kernels])
 
-    def evaluate(self, variates: Array, coefficients: Array) -> Array:
-        """Return the curves whose coefficients, of the leading basis functions, are given."""
-        chunks = np.array_split(variates, len(variates) // CHUNK + 1)
-        return np.concatenate([self(v)[:, : len(coefficients)] @ coefficients for v in chunks])
-
 
 class SplineDesign:
     """A basis, evaluated at the variates of a whole sample and at those of each fold.
@@ -71,8 +65,8 @@ class SplineDesign:
         self.whole = self.basis(variates)
         self.leverage_weights = (FAR / np.maximum(row_lengths(variates), FAR)) ** 2
         self._folds = [
-            (fold.held_out, self.whole if fold.variates is variates else self.basis(fold.variates))
-            for fold in data.folds
+            (held_out, self.whole if np.array_equal(own, variates) else self.basis(own))
+            for held_out, own in data.folds
         ]
 
     def folds(self, width: int | None = None) -> Iterator[tuple[Array, Array]]:

@@ -18,6 +18,7 @@ BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#555555"
 COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
 MARKERS = "os^Dv"
 LINES = ("-", "--", "-.", ":")
+CENSORING = ["Event", "Censored"]
 MANY = 3000  # Points beyond which a vector file would be too heavy.
 
 
@@ -76,6 +77,15 @@ def dots(ax: "Axes", x: Array, y: Array, **style: Any) -> Any:
         "linewidths": 0,
     }
     return ax.scatter(x, y, rasterized=crowded, **(look | style))
+
+
+def censored_dots(ax: "Axes", x: Array, y: Array, censored: Array, shade: str) -> list[Any]:
+    """Draw points, hollow where censored. If any is, return a handle for each of `CENSORING`."""
+    solid = dots(ax, x[~censored], y[~censored], color=shade)
+    if not censored.any():
+        return []
+    hollow: dict[str, Any] = {"facecolors": "none", "edgecolors": shade, "linewidths": 0.6}
+    return [solid, dots(ax, x[censored], y[censored], **hollow)]
 
 
 def legend(

@@ -7,7 +7,18 @@ import numpy as np
 import pandas as pd
 
 from rdr._typing import Array
-from rdr.report.canvas import BLUE, GREY, VERMILION, axes, colour, dots, figure, legend, panels
+from rdr.report.canvas import (
+    BLUE,
+    CENSORING,
+    GREY,
+    VERMILION,
+    axes,
+    censored_dots,
+    colour,
+    figure,
+    legend,
+    panels,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,14 +53,16 @@ def effects(
     return figure(grid[0])
 
 
-def residuals(ax: "Axes | None", fitted: pd.Series, resid: Array, weights: Array) -> "Figure":
-    """Draw residuals against fitted values, with their quantiles in bins."""
-    ax = axes(ax, f"Fitted {fitted.name}", "Residual")
-    x = fitted.to_numpy()
-    dots(ax, x, resid, color=BLUE)
+def residuals(
+    ax: "Axes | None", x: Array, y: pd.Series, weights: Array, censored: Array
+) -> "Figure":
+    """Draw residuals against the fitted values `x`, with their quantiles unless some are bounds."""
+    ax, resid = axes(ax, f"Fitted {y.name}", "Residual"), y.to_numpy() - x
+    if marks := censored_dots(ax, x, resid, censored, BLUE):
+        legend(ax, marks, CENSORING)
     ax.axhline(0, color=GREY, linewidth=0.8)
     bins, levels = _bins(x, weights), [0.1, 0.5, 0.9]
-    if len(bins) > 1:
+    if len(bins) > 1 and not marks:
         places = [np.median(x[rows]) for rows in bins]
         quantiles = [
             np.quantile(resid[rows], levels, weights=weights[rows], method="inverted_cdf")

@@ -18,12 +18,13 @@ class PartialDependence:
 
     Parameters
     ----------
-    background : ndarray
-        The rows over which predictions are averaged.
+    background, inputs : ndarray
+        The rows over which predictions are averaged, and their variates, which their stratum may
+        follow.
     """
 
-    def __init__(self, design: Design, params: Array, center: Array, background: Array) -> None:
-        self.design, self.params, self.center, self.background = design, params, center, background
+    def __init__(self, design: Design, params: Array, background: Array, inputs: Array) -> None:
+        self.design, self.params, self.background, self.inputs = design, params, background, inputs
         formula = design.source.formula
         self.places: dict[Hashable, int] = {}
         self.made_from: dict[Hashable, list[int]] = {}  # The matrix's columns that use each.
@@ -56,14 +57,15 @@ class PartialDependence:
         column = self.column(name)
         donors = _spread_of_rows(column)
         rows, donated = np.tile(self.background, len(donors)), donors.repeat(len(self.background))
+        x, own = self.design.sample.x, np.array(self.made_from[name])
         if name in self.interacting:
             frame = {other: self.column(other).array[rows] for other in self.places}
-            x = self.design.predictors(pd.DataFrame(frame | {name: column.array[donated]}))[0]
-            variates = (x - self.center) @ self.params
+            frame[name] = column.array[donated]
+            changed = self.design.predictors(pd.DataFrame(frame))[0][:, own]
         else:  # Its terms use no other column, so their values can be taken from the donors.
-            x, own = self.design.sample.x, np.array(self.made_from[name])
-            variates = np.tile((x[self.background] - self.center) @ self.params, (len(donors), 1))
-            variates += (x[np.ix_(donated, own)] - x[np.ix_(rows, own)]) @ self.params[own]
+            changed = x[np.ix_(donated, own)]
+        variates = np.tile(self.inputs, (len(donors), 1))
+        variates[:, : self.params.shape[1]] += (changed - x[np.ix_(rows, own)]) @ self.params[own]
         defined = ~np.isnan(variates).any(axis=1)
         means = (
             pd.DataFrame(predict(variates[defined])).groupby(donated[defined], sort=False).mean()
