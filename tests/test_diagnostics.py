@@ -167,7 +167,7 @@ def test_the_null_sample_fits_no_better_than_the_true_variates():
 
 def test_select_alpha_returns_the_fit_with_the_least_area():
     draw = make_study1(120, rng=0)
-    chosen = fit(draw, 1).select_alpha([0.9, 0.3])
+    chosen = fit(draw, 1).select_alpha([0.9, 0.3], rule="least")
     refit = fit(draw, 1, alpha=chosen.alpha)
     sizes = np.sort(np.abs(refit.get_influence("approx").sif))
     assert chosen.auc.min() == pytest.approx(np.sum(sizes[1:] + sizes[:-1]) / 2)

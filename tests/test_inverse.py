@@ -158,8 +158,8 @@ def test_cauchy_predictors_halve_sirs_distance(robust, scatter):
 @pytest.mark.parametrize("classical", [rdr.SIR, rdr.SAVE, rdr.PHD, rdr.DR])
 def test_large_sample_tests_keep_their_level(classical):
     rng = np.random.default_rng(0)
-    draws = [classical(rng.normal(size=500), rng.normal(size=(500, 3))).fit() for _ in range(200)]
-    assert 0.015 <= np.mean([results.ndim > 0 for results in draws]) <= 0.09
+    draws = [classical(rng.normal(size=500), rng.normal(size=(500, 3))).fit(1) for _ in range(200)]
+    assert 0.015 <= np.mean([results.test_dimension().ndim > 0 for results in draws]) <= 0.09
 
 
 @pytest.mark.parametrize(

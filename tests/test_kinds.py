@@ -12,7 +12,7 @@ import rdr
 from rdr.diagnostics.refits import refit
 from rdr.estimators.components import with_combinations
 from rdr.estimators.renyi.censoring import IntervalKernelEstimate
-from rdr.estimators.renyi.density import held_out_log_ratios
+from rdr.estimators.renyi.held_out import fitted_ratios
 from rdr.exceptions import DataError
 from rdr.kernels import Gaussian
 from rdr.sample.censored import Censored
@@ -158,7 +158,7 @@ def test_a_stratum_that_is_left_out_or_constant_says_nothing():
     results = rdr.RenyiDR(**data).fit(ndim=1)
     estimate, kept = results.estimate, data["strata"] != 2
     without = results.estimator.fit(estimate.white.reweighted(kept), 1, estimate)
-    assert_allclose(held_out_log_ratios(without)[~kept], 0, atol=1e-3)
+    assert_allclose(fitted_ratios(results.estimator, without)[:, ~kept], 1, atol=1e-3)
     constant = rdr.RenyiDR(**data | {"endog": data["endog"] * kept}).fit(ndim=1)
     assert distance(constant.params, without.params) < 0.02
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rdr._parts import check_choice
 from rdr._typing import Seed
-from rdr.diagnostics.alpha import compare_influence
+from rdr.diagnostics.alpha import CLEARLY, compare_influence, least, stable
 from rdr.diagnostics.influence import METHODS, check_method
 from rdr.diagnostics.work import Runner
 from rdr.divergences import Renyi
@@ -25,40 +25,63 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AlphaSelection:
-    """The alpha with the least area under its ordered absolute SIF values.
+    """A choice of alpha, by the area under its ordered absolute SIF values.
 
     Attributes
     ----------
+    alpha : float
+        The chosen alpha.
     results : RenyiResults
         The fit at that alpha.
-    auc : Series
-        The area at each alpha, by the trapezoidal rule with unit steps.
+    auc, auc_se : Series
+        The area at each alpha, by the trapezoidal rule with unit steps, and its standard error.
     curves : DataFrame
         The ordered SIF values, with a column for each alpha.
+    reason : str
+        Why that alpha was chosen.
     """
 
+    alpha: float
     results: DimensionReductionResults
     auc: pd.Series
+    auc_se: pd.Series
     curves: pd.DataFrame
-
-    @property
-    def alpha(self) -> float:
-        """The chosen alpha."""
-        return float(self.auc.idxmin())
+    reason: str
 
     def __repr__(self) -> str:
         return f"<AlphaSelection: alpha={self.alpha:g}>"
 
     def summary(self) -> Summary:
-        """Return the areas, and the choice."""
-        note = f"Chosen: alpha = {self.alpha:g}, with the least area under the ordered |SIF| curve."
-        return Summary([frame_table(self.auc.to_frame(), "Choice of Alpha")], [note])
+        """Return the areas with their standard errors, and the choice.
+
+        Returns
+        -------
+        Summary
+        """
+        table = frame_table(
+            pd.DataFrame({"auc": self.auc, "std err": self.auc_se}), "Choice of Alpha"
+        )
+        return Summary([table], [f"Chosen: alpha = {self.alpha:g}, {self.reason}."])
 
     def plot(self, kind: str = "curve", ax: "Axes | None" = None) -> "Figure":
-        """Plot the ordered SIF ("curve"), its absolute value ("abs"), or the areas ("auc")."""
+        """Plot the influences or their areas, with the chosen alpha set apart.
+
+        Parameters
+        ----------
+        kind : {"curve", "abs", "auc"}
+            The ordered SIF values, their absolute values, or the areas with one standard error
+            on each side.
+        ax : Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        Figure
+        """
         check_choice("kind", kind, ("curve", "abs", "auc"))
         if kind == "auc":
-            return choice_plots.bars(ax, self.auc, "α", "Area under the |SIF| curve", self.alpha)
+            label = "Area under the |SIF| curve, ± 1 std err"
+            return choice_plots.bars(ax, self.auc, "α", label, self.alpha, self.auc_se)
         values, label = (self.curves, "SIF") if kind == "curve" else (self.curves.abs(), "|SIF|")
         return choice_plots.curves(ax, values, "Rows, by influence", label, "α", self.alpha)
 
@@ -72,36 +95,63 @@ class AlphaDiagnostics(DimensionReductionResults):
         self,
         alphas: Sequence[float] | None = None,
         *,
+        rule: str | None = None,
         influence: str = "approx",
         n_jobs: int | None = None,
         progress: bool | None = None,
         rng: Seed = None,
     ) -> AlphaSelection:
-        """Refit at each alpha, and choose the one whose rows have the least influence.
+        """Refit at each alpha, and look for one whose rows have less influence.
 
         Parameters
         ----------
         alphas : sequence of float, optional
-            By default 0.1, 0.2, ..., 0.9.
+            By default 0.1, 0.2, ..., 0.9, and the model's own.
+        rule : {"stable", "least"}, optional
+            "stable" keeps the model's alpha, or the nearest of `alphas`, unless another's area
+            under the ordered |SIF| curve is less by two standard errors. "least" takes the least
+            area, as the paper does, and is the default for the published variant alone.
         influence : {"approx", "auto", "exact"}
             How the influences are found, as in `get_influence`.
         n_jobs, progress, rng
             As in `select_dimension`. Nothing here is random.
+
+        Returns
+        -------
+        AlphaSelection
         """
         self._need_directions("alpha to select")
+        if rule is None:
+            rule = "least" if self.model.variant == "published" else "stable"
+        check_choice("rule", rule, ("stable", "least"))
         check_choice("influence", influence, METHODS)
-        orders = np.arange(1, 10) / 10 if alphas is None else np.unique(list(alphas))
+        own = self.model.alpha or Renyi().alpha
+        orders = np.unique([*np.arange(1, 10) / 10, own] if alphas is None else list(alphas))
         if not len(orders):
             raise ValueError("alphas must hold at least one value.")
         check_method(influence, self.nobs, len(orders))
-        estimators = [replace(self.estimator, divergence=Renyi(a)) for a in orders]
-        estimates, curves, areas = compare_influence(
+        estimators = [replace(self.estimator, divergence=Renyi(order)) for order in orders]
+        areas = compare_influence(
             estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
         )
-        best, index = int(np.argmin(areas)), pd.Index(orders, name="alpha")
+
+        current = int(np.argmin(np.abs(orders - own)))
+        margin = f"by {CLEARLY:g} standard errors"
+        if rule == "least":
+            best, reason = least(areas), "with the least area under the ordered |SIF| curve"
+        elif (best := stable(areas, current)) == current:
+            reason = f"since no other's area under the ordered |SIF| curve is less {margin}"
+        else:
+            reason = f"whose area is less than that at {orders[current]:g} {margin} or more"
+
         settings: dict[str, Any] = self.model.settings | {"divergence": estimators[best].divergence}
         model = type(self.model)(self.model.design.source, None, **settings)
-        results = model._results(estimators[best], estimates[best], self.chosen_by)
+        index = pd.Index(orders, name="alpha")
         return AlphaSelection(
-            results, pd.Series(areas, index, name="auc"), pd.DataFrame(curves.T, columns=index)
+            float(orders[best]),
+            model._results(estimators[best], areas[best].estimate, self.solution.choice),
+            pd.Series([each.area for each in areas], index, name="auc"),
+            pd.Series([each.error for each in areas], index, name="std err"),
+            pd.DataFrame(np.column_stack([each.curve for each in areas]), columns=index),
+            reason,
         )

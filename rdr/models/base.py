@@ -12,7 +12,7 @@ from statsmodels.base.model import Model
 from rdr import storage
 from rdr._parallel import single_blas_thread, threads
 from rdr._parts import check_count
-from rdr.diagnostics.dimension import choose_dimension
+from rdr.diagnostics.validation import Choice, choose_dimension
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate, Estimator
 from rdr.exceptions import ConvergenceWarning, DataError
@@ -151,26 +151,26 @@ class DimensionReduction(Model, ReadOnly):
         n_jobs = runner.n_jobs if self.sample.x.size > THREADED_CELLS else 1
         with single_blas_thread():
             with threads(n_jobs):
-                white, chosen_by = estimator.whiten(self.sample), None
+                white = estimator.whiten(self.sample)
             if ndim is None:
-                ndim, chosen_by = self._choose(estimator, white, runner)
+                choice = self._choose(estimator, white, runner)
             else:
-                ndim = check_count("ndim", ndim, 1, estimator.max_ndim(white))
+                choice = Choice(check_count("ndim", ndim, 1, estimator.max_ndim(white)))
             with threads(n_jobs):
-                return self._results(estimator, search(white, ndim), chosen_by)
+                return self._results(estimator, search(white, choice.ndim), choice)
 
-    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
-        """Return a dimension, and the words that complete "The dimension was chosen by"."""
+    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> Choice:
+        """Return the dimension that the data support."""
         return choose_dimension(estimator, white, runner)
 
     def _results(
-        self, estimator: Estimator, estimate: Estimate, chosen_by: str | None
+        self, estimator: Estimator, estimate: Estimate, choice: Choice
     ) -> DimensionReductionResults:
         if not estimate.converged:
             message = "The search stopped before it converged. Raise maxiter, or lower ndim."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         estimate = estimate.oriented()
-        solution = Solution.of(estimate, chosen_by)
+        solution = Solution.of(estimate, choice)
         return self._results_class(estimator)(self, estimator, solution, estimate)
 
     def _results_class(self, estimator: Estimator) -> type[DimensionReductionResults]:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from rdr._parts import check_choice
 from rdr._typing import Array
-from rdr.diagnostics.dimension import FOLDS, STEADY, TOLL, Validation, steadiest
+from rdr.diagnostics.dimension import STEADY, steadiest
+from rdr.diagnostics.validation import ERRORS, TOLL, CrossValidation
 from rdr.report import choice_plots
 from rdr.report.tables import Summary, frame_table
 from rdr.subspace import METRICS
@@ -80,14 +81,17 @@ class DimensionSelection:
     label: str = ""
 
     @classmethod
-    def from_validation(cls, found: Validation) -> "DimensionSelection":
-        """Label the outcome of cross-validation."""
-        table = pd.DataFrame({"score": found.scores, "std err": found.errors}).rename_axis("ndim")
+    def from_validation(cls, validation: CrossValidation, max_dim: int) -> "DimensionSelection":
+        """Cross-validate dimensions 0 to `max_dim` on all folds, and label the outcome."""
+        choice, count = validation.choose(max_dim, thorough=True), len(validation.masks)
+        sums = [validation.log_ratios(k, count).sum() for k in range(max_dim + 1)]
+        columns = {"score": sums / validation.white.weights.sum()}
+        columns["std err"] = np.append(0, choice.gains[:, 1])
         rule = (
-            f"the best mean log density ratio in {FOLDS}-fold cross-validation on {found.nobs:,} "
-            f"rows, less {TOLL:g} / n for each direction, if it clearly beats no structure"
+            f"by {choice.chosen_by}. The score is the mean held-out log density ratio. It must "
+            f"gain {TOLL:g} / n for each direction, and {ERRORS:g} of the gain's standard errors"
         )
-        return cls("cv", found.ndim, table, rule)
+        return cls("cv", choice.ndim, pd.DataFrame(columns).rename_axis("ndim"), rule)
 
     @classmethod
     def from_influences(cls, sifs: Array) -> "DimensionSelection":

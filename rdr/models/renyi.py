@@ -12,6 +12,7 @@ from rdr import scatter as scatters
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, resolve, seeded
 from rdr._typing import Array, Seed
+from rdr.diagnostics.validation import Choice
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.penalized.estimator import PenalizedEstimator, Reduced
@@ -262,7 +263,7 @@ class RenyiDR(DimensionReduction):
         )
         return PenalizedEstimator(estimator, plan, self._table) if plan else estimator, scores
 
-    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> tuple[int, str]:
+    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> Choice:
         """Under a penalty, a direction must hold up on the features, and in their selection too."""
         if not (isinstance(estimator, PenalizedEstimator) and isinstance(white, Reduced)):
             return super()._choose(estimator, white, runner)
@@ -271,8 +272,9 @@ class RenyiDR(DimensionReduction):
         )
         most = white.features.most_ndim if estimator.plan.structure else 0
         if most <= 1:
-            return most, rule
-        return int(np.clip(super()._choose(estimator.inner, white.inner, runner)[0], 1, most)), rule
+            return Choice(most, rule)
+        found = super()._choose(estimator.inner, white.inner, runner).ndim
+        return Choice(int(np.clip(found, 1, most)), rule)
 
     def _results_class(self, estimator: Estimator) -> type[RenyiResults]:
         return PenalizedResults if isinstance(estimator, PenalizedEstimator) else RenyiResults

@@ -26,11 +26,25 @@ def boxes(ax: "Axes | None", values: pd.DataFrame, ylabel: str, chosen: int) -> 
     return figure(ax)
 
 
-def bars(ax: "Axes | None", values: pd.Series, xlabel: str, ylabel: str, chosen: float) -> "Figure":
+def bars(
+    ax: "Axes | None",
+    values: pd.Series,
+    xlabel: str,
+    ylabel: str,
+    chosen: float,
+    errors: pd.Series | None = None,
+) -> "Figure":
     """Draw a bar for each choice, with the chosen one set apart."""
     ax = axes(ax, xlabel, ylabel)
     colours = [VERMILION if choice == chosen else BLUE for choice in values.index]
-    ax.bar([f"{choice:g}" for choice in values.index], values, 0.6, color=colours)
+    ax.bar(
+        [f"{choice:g}" for choice in values.index],
+        values,
+        0.6,
+        color=colours,
+        yerr=errors,
+        capsize=3,
+    )
     return figure(ax)
 
 

@@ -7,6 +7,7 @@ and folds are shuffled, which keeps the two independent of each other.
 import numpy as np
 
 from rdr._typing import Array
+from rdr.sample.copies import originals
 from rdr.sample.whitening import Whitened
 
 GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -33,13 +34,13 @@ def evenly_spread(white: Whitened, most: int) -> Array:
 
 
 def independent_units(white: Whitened) -> Array:
-    """Return the code of each row's cluster or, without clusters, of its set of duplicates.
+    """Return the code of each row's cluster or, without clusters, of the row and its copies.
 
     The codes count from 0 in the order of the response.
     """
     ranks, clusters = white.order.ranks, white.sample.clusters
     if clusters is None:
-        return ranks
+        return originals(white)
     # Unlike the ranks' own means, those of their roots agree only for clusters of equal rows.
     rows = white.order.rows
     mean_ranks = np.bincount(clusters[rows], np.sqrt(ranks[rows] + np.pi)) / np.bincount(clusters)
@@ -50,12 +51,25 @@ def folds(white: Whitened, count: int, seed: int = 0) -> list[Array]:
     """Return a mask of the rows in each fold. There are fewer if the units are too few.
 
     Each run of `count` independent units is spread over the folds in a new order, so folds are
-    balanced in the response and keep clusters and duplicates whole.
+    balanced in the response and keep clusters and copies whole.
     """
     units = independent_units(white)
+    if white.sample.clusters is None:
+        units = _shuffled_within_ties(white, units)
     runs = np.tile(np.arange(count), (units.max() // count + 1, 1))
     labels = np.random.default_rng(seed).permuted(runs, axis=1).ravel()[units]
     return [labels == fold for fold in np.unique(labels)]
+
+
+def _shuffled_within_ties(white: Whitened, units: Array) -> Array:
+    """Renumber the units at random among equal responses.
+
+    The rows' order follows the predictors there. Folds that were balanced in those too would all
+    share the sample's chance associations, and so confirm them.
+    """
+    rows, ties = white.order.rows, np.empty(units.max() + 1, int)
+    ties[units[rows]] = np.cumsum(np.diff(white.response.levels[rows], prepend=-1) != 0)
+    return np.argsort(np.argsort(ties + np.random.default_rng(0).random(len(ties)) / 2))[units]
 
 
 def bootstrap_counts(white: Whitened, seed: int) -> Array:

@@ -14,11 +14,12 @@ Record = dict[str, Any]
 
 
 def _from_version_1(record: Record) -> Record:
-    """Version 1 had one response, no study design and no rotation, and held the search's state."""
+    """Version 1 had one response, no study design, rotation or gains, and the search's state."""
     source = record.get("model", record)["source"]
     source.update(responses=[source.pop("response")], study={})
     if "params" in record:
         record["rotation"] = np.eye(record["params"].shape[1])
+        record["gains"] = np.zeros((0, 3))
     inner = "value", "scatter", "basis", "summits"
     return {name: value for name, value in record.items() if name not in inner}
 

@@ -24,7 +24,7 @@ STUDY_LABELS = {
 
 
 class DimensionReductionResults(
-    Interpretation, RowDiagnostics, PredictionPlots, Journal, Selection, DimensionDiagnostics
+    DimensionDiagnostics, Interpretation, RowDiagnostics, PredictionPlots, Journal, Selection
 ):
     """What every model's `fit` returns. Tables carry the user's row and column labels.
 

@@ -1,5 +1,6 @@
 """Choosing and testing the dimension."""
 
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -8,13 +9,15 @@ import pandas as pd
 
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, check_level, seeded
-from rdr._typing import Seed
+from rdr._typing import Array, Seed
 from rdr.diagnostics import dimension
 from rdr.diagnostics.permutation import first_accepted, permutation_tests
+from rdr.diagnostics.validation import CrossValidation
 from rdr.diagnostics.work import Runner
 from rdr.estimators.inverse.spectral import large_sample_tests
 from rdr.models.outcomes import DimensionSelection, DimensionTests
 from rdr.models.results.reduction import Reduction
+from rdr.report.tables import Table, frame_table
 from rdr.subspace import METRICS
 
 USUAL_MAX_DIM = 4  # More directions than this are seldom found, and cannot be plotted.
@@ -22,6 +25,15 @@ USUAL_MAX_DIM = 4  # More directions than this are seldom found, and cannot be p
 
 class DimensionDiagnostics(Reduction):
     """The part of the results that weighs the number of directions."""
+
+    @property
+    def strength(self) -> pd.Series:
+        """What each direction adds to the mean log density ratio, given those before it.
+
+        This estimates mutual information, in nats, on the rows of the fit. For a normal linear
+        model it is ``-log(1 - R²) / 2``: 0.05 at an R² of 0.1, 0.35 at 0.5, and 1.15 at 0.9.
+        """
+        return pd.Series(self._strengths, self._directions(self.ndim), name="strength", copy=True)
 
     def select_dimension(
         self,
@@ -60,9 +72,8 @@ class DimensionDiagnostics(Reduction):
         most = self._max_dim(max_dim, whole_space=method == "cv")
         with single_blas_thread():
             if method == "cv":
-                return DimensionSelection.from_validation(
-                    dimension.cross_validate(estimator, white, most, runner)
-                )
+                validation = CrossValidation(estimator, white, runner)
+                return DimensionSelection.from_validation(validation, most)
             if method == "sif":
                 return DimensionSelection.from_influences(
                     dimension.influences(estimator, white, most, runner)
@@ -133,10 +144,32 @@ class DimensionDiagnostics(Reduction):
             else check_count("max_dim", max_dim, 1, most)
         )
 
+    @cached_property
+    def _strengths(self) -> Array:
+        variates = self.estimate.variates @ self.solution.rotation
+        with single_blas_thread():
+            return dimension.strengths(self.estimate.white, variates)
+
+    def _tables(self, alpha: float) -> list[Table]:
+        gains = self.solution.gains[: self.ndim + 1]
+        columns = {"strength": [*self._strengths, "not kept"][: max(self.ndim, len(gains))]}
+        if len(gains):
+            means, errors, counts = gains.T
+            columns |= {"held-out gain": [*means], "std err": [*errors]}
+            columns["rows held out"] = [f"{count:,.0f}" for count in counts]
+        frame = pd.DataFrame(columns, self._directions(len(columns["strength"])))
+        own = [frame_table(frame, "Strength of the Directions")] if len(frame) else []
+        return super()._tables(alpha) + own
+
     def _notes(self) -> list[str]:
         notes = super()._notes()
         if self.chosen_by:
             notes.append(f"The dimension was chosen by {self.chosen_by}.")
+        strength = "A direction's strength is what it adds to the mean log density ratio"
+        if len(self.solution.gains):
+            notes.append(f"{strength}. Its gain is the same on rows that had no part in the fit.")
+        elif self.ndim:
+            notes.append(f"{strength}. To check it on held-out rows, call select_dimension().")
         if not self.ndim:
             notes.append("No structure was found: no direction is supported by the data.")
         return notes

@@ -11,6 +11,7 @@ from statsmodels.base.model import Results
 from rdr._parallel import single_blas_thread
 from rdr._typing import Array
 from rdr.diagnostics.refits import sensitivity
+from rdr.diagnostics.validation import Choice
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
 from rdr.formula.design import Design
 from rdr.formula.strata import strata_of
@@ -28,6 +29,8 @@ class Solution:
     ----------
     chosen_by : str or None
         The words that complete "The dimension was chosen by", unless the user chose it.
+    gains : ndarray
+        The held-out evidence for that choice, as in `Choice`.
     rotation : ndarray
         The orthogonal k x k matrix by which the estimate's directions were turned into `params`.
     """
@@ -37,14 +40,20 @@ class Solution:
     converged: bool
     eigenvalues: Array
     chosen_by: str | None
+    gains: Array
     rotation: Array
 
     @classmethod
-    def of(cls, estimate: Estimate, chosen_by: str | None) -> "Solution":
+    def of(cls, estimate: Estimate, choice: Choice) -> "Solution":
         """Return what an estimate comes to in the predictors' units."""
         center, unturned = estimate.white.whitening.center, np.eye(estimate.ndim)
         found = estimate.converged, estimate.eigenvalues
-        return cls(estimate.params, center, *found, chosen_by, unturned)
+        return cls(estimate.params, center, *found, choice.chosen_by, choice.gains, unturned)
+
+    @property
+    def choice(self) -> Choice:
+        """The dimension, and how it was chosen."""
+        return Choice(self.params.shape[1], self.chosen_by, self.gains)
 
     @property
     def unrotated(self) -> Array:
@@ -145,7 +154,7 @@ class Reduction(Results):
     @property
     def _current(self) -> Solution:
         """The solution under the current method, and unrotated, from which predictions work."""
-        return Solution.of(self.estimate, self.chosen_by)
+        return Solution.of(self.estimate, self.solution.choice)
 
     @cached_property
     def _sensitivity(self) -> Sensitivity:

@@ -1,0 +1,46 @@
+"""Density ratios by which any estimate is judged, on the rows that had no weight in it."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from rdr._typing import Array
+from rdr.estimators.base import Estimate, Estimator
+from rdr.estimators.renyi.density import density_on
+from rdr.estimators.renyi.estimator import RenyiEstimate, RenyiEstimator
+from rdr.estimators.renyi.mixture_ratio import MixtureRatio, MixtureRatios
+
+# The fitted mixture's share of a held-out ratio, beside the kernel estimate. A mixture that was
+# fitted with the directions is too sure of itself where rows are few, and is punished hard for its
+# misses. Where they are many, the kernel estimate would blur a faint direction away.
+SHARES = np.array([[0.35], [0.9]])
+
+
+def fitted_ratios(estimator: Estimator, estimate: Estimate) -> Array:
+    """Return the 2 x n ratios of the mixture, and of its kernel estimate.
+
+    A refined search in one stage has fitted them already. Any other is given them on its variates.
+    """
+    if not estimate.ndim:
+        return np.ones((2, estimate.white.nobs))
+    if (
+        isinstance(estimator, RenyiEstimator)
+        and isinstance(estimator.ratio, MixtureRatio)
+        and isinstance(estimate, RenyiEstimate)
+        and len(estimate.stages) == 1
+    ):
+        (stage,) = estimate.stages
+        index = estimator.stage_index(estimate, stage).within(stage.point.basis)
+        point = replace(stage.point, frame=np.eye(estimate.ndim))
+    else:
+        index, point = density_on(estimate)
+    mixture = index.by_row(point, lambda ratios: ratios.values)
+    kernel = index.by_row(point, lambda ratios: cast(MixtureRatios, ratios).kernel.values)
+    return np.array([mixture, kernel])
+
+
+def blended_log_ratios(ratios: Array, weights: Array) -> Array:
+    """Return the logs of whichever blend of some rows' `fitted_ratios` does best on them."""
+    blends = np.log(SHARES * ratios[0] + (1 - SHARES) * ratios[1])
+    return blends[np.argmax(blends @ weights)]
