@@ -86,7 +86,12 @@ def coverage(x, y, n, ndim):
     """The share of the last 1,000 rows in the 80% bands of fits to each n of the others."""
     shares = []
     for rows in np.arange(len(y) - 1000).reshape(-1, n):
-        low, high = rdr.RenyiDR(y[rows], x[rows], penalty=None).fit(ndim).predict(x[-1000:], [0.1, 0.9]).T.values
+        low, high = (
+            rdr.RenyiDR(y[rows], x[rows], penalty=None)
+            .fit(ndim)
+            .predict(x[-1000:], [0.1, 0.9])
+            .T.values
+        )
         shares.append(np.mean((low <= y[-1000:]) & (y[-1000:] <= high)))
     return np.mean(shares)
 
