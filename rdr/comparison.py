@@ -122,15 +122,11 @@ class Comparison:
             name: fit._entry(labels, standardized, pvalues, max_rows)
             for name, fit in self.fits.items()
         }
-        first, *others = entries
-        for name, gap in self.distances.loc[first, others].dropna().items():
-            entries[str(name)].facts["Distance to first"] = f"{gap:.3f}"
-        if self.distances.loc[first, others].notna().any():
-            entries[first].notes.append(
-                f"The distance between subspaces ({self.metric}) runs from 0, where one contains "
-                "the other, to 1."
-            )
-        return side_by_side(entries, caption, digits)
+        gaps = ["", *("" if np.isnan(gap) else f"{gap:.3f}" for gap in self.distances.iloc[0, 1:])]
+        if not any(gaps):
+            return side_by_side(entries, caption, digits)
+        note = f"The distance ({self.metric}) runs from 0, where one span holds the other, to 1."
+        return side_by_side(entries, caption, digits, {"Distance to first": gaps}, [note])
 
     def __repr__(self) -> str:
         return self.summary().as_text()

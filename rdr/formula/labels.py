@@ -15,6 +15,7 @@ from rdr.formula.syntax import STAND_IN, Term
 
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 TIMES = " \N{MULTIPLICATION SIGN} "
+MODULES = ("np", "numpy", "pd", "pandas", "math")
 SPLINES = ("bs", "cr", "cc", "te")
 # What patsy's contrasts put before a level, and what the column then compares.
 CONTRASTS = {"T": "{}", "S": "{} vs. mean", "H": "{} vs. earlier", "D": "step from {}"}
@@ -119,12 +120,14 @@ class Labels:
 class _Plain(ast.NodeTransformer):
     """Takes out of a factor's code what only a computer needs."""
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        return ast.Name(node.attr) if ast.unparse(node.value) in MODULES else node
+
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
         function = node.func
-        if isinstance(function, ast.Attribute) and ast.unparse(function.value) in ("np", "numpy"):
-            node.func = ast.Name(function.attr)
-        elif isinstance(function, ast.Name) and node.args:
+        if isinstance(function, ast.Name) and node.args:
             if function.id in ("C", "I"):
                 return node.args[0]
             if function.id in SPLINES:

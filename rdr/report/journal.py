@@ -99,7 +99,10 @@ class JournalTable:
         stub = max(stub, LEAST_TEXT_WIDTH - widths.sum())
 
         def row(line: Line, cells: list[str]) -> str:
-            return ((" " * GAP * line.indented + line.label).ljust(stub) + "".join(cells)).rstrip()
+            return (
+                (" " * GAP * line.indented + " ".join(line.label.splitlines())).ljust(stub)
+                + "".join(cells)
+            ).rstrip()
 
         def centred(line: Line) -> str:
             sizes = [widths[start : start + span].sum() - GAP for _, start, span in line.cells]

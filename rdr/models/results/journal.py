@@ -1,6 +1,6 @@
 """What a journal's table says of one fit, or of several side by side."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -164,9 +164,16 @@ def _true(statements: dict[str, bool]) -> list[str]:
 
 
 def side_by_side(
-    entries: dict[str, Entry], caption: str | None, digits: int | None
+    entries: dict[str, Entry],
+    caption: str | None,
+    digits: int | None,
+    more_facts: Mapping[str, list[str]] | None = None,
+    more_notes: Sequence[str] = (),
 ) -> JournalTable:
-    """Return a table of named fits, with a row for each column that any of them shows."""
+    """Return a table of named fits, with a row for each column that any of them shows.
+
+    `more_facts` end its foot, with a text for each fit, and `more_notes` end its notes.
+    """
     digits = None if digits is None else check_count("digits", digits, 0)
     parts, several = list(entries.values()), len(entries) > 1
     fits = [i for i, entry in enumerate(parts) for _ in range(entry.width)]
@@ -186,6 +193,7 @@ def side_by_side(
     body = [line for term in terms for line in _term_lines(term, parts, digits)]
     names = dict.fromkeys(name for entry in parts for name in entry.facts)
     facts = {name: [entry.facts.get(name, "") for entry in parts] for name in names}
+    facts |= more_facts or {}
     foot = [spanning(name, texts) for name, texts in facts.items() if texts != list(entries)]
 
     notes = list(dict.fromkeys(note for entry in parts for note in entry.notes))
@@ -195,7 +203,7 @@ def side_by_side(
     levels = [level for entry in parts for level in entry.labels.reference_levels(entry.rows)]
     if levels:
         notes.append(f"Reference levels: {'; '.join(dict.fromkeys(levels))}.")
-    return JournalTable(Layout(head, body, foot, notes, fits), caption)
+    return JournalTable(Layout(head, body, foot, [*notes, *more_notes], fits), caption)
 
 
 def _term_lines(term: Hashable, parts: list[Entry], digits: int | None) -> list[Line]:
