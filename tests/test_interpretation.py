@@ -110,6 +110,13 @@ def test_rotation_changes_only_the_basis(results):
         results.rotate("promax")
 
 
+def test_plots_follow_a_rotation(results):
+    rotated = results.rotate()
+    drawn = [points.get_offsets() for points in rotated.plot_variates(dims=2).axes[0].collections]
+    (points,) = (each for each in drawn if len(each) == results.nobs)
+    assert_allclose(np.sort(points[:, 0]), np.sort(rotated.variates["dir2"]), atol=1e-9)
+
+
 def test_a_rotation_is_saved(results):
     rotated, buffer = results.rotate(), io.BytesIO()
     rotated.save(buffer)

@@ -51,6 +51,13 @@ def test_a_pvalue_is_its_terms_test(results):
     assert "p-value" not in str(results.table(pvalues=False))
 
 
+def test_the_foot_says_how_well_it_predicts(results, frame):
+    by_class = rdr.SIR.from_formula("C(y > 2) ~ a + b", frame).fit(1)
+    rows = {row[0]: row[1:] for row in grid(rdr.compare([results, by_class]).table())}
+    assert rows["R-squared (held out)"] == [f"{results.rsquared:.3f}"] * 2 + [""]
+    assert rows["Accuracy (held out)"] == ["", "", f"{by_class.accuracy:.3f}"]
+
+
 def test_the_summary_gives_the_one_table(results):
     summary = pickle.loads(pickle.dumps(results.summary()))
     assert summary.as_latex() == results.table().as_latex()
@@ -134,6 +141,15 @@ def test_fits_with_different_predictors_and_with_no_direction(frame):
     assert rows["Distance to first"] == ["", "", "", f"{gap:.3f}", ""]
     assert comparison.summary().as_latex() == comparison.table().as_latex()
     assert comparison.summary().as_html().count("<table") == 1
+
+
+def test_a_wide_table_is_cut_between_fits(results, frame):
+    other = rdr.SIR.from_formula("y ~ b + g", frame).fit(1)
+    first, second = (
+        rdr.compare([results, other]).table().as_latex(width=180).split("bottomrule")[:2]
+    )
+    assert [name in first for name in ("SIR (1)", "exp(c)", "SIR (2)")] == [True, True, False]
+    assert [name in second for name in ("SIR (1)", "exp(c)", "\ng &")] == [False, False, True]
 
 
 def test_latex_of_other_alphabets():

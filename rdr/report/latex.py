@@ -16,7 +16,7 @@ from rdr.report.layout import Layout, Line
 WIDTHS = {".,:;'fijl": 0.28, " ()rst": 0.39, "abcdeghknopquvxyz0123456789": 0.52}
 WIDE = 0.78  # Any other character, such as a capital or a minus sign.
 EXPONENT = re.compile(r"(?<=\d)e([-+]\d+)")
-LEAST_LABEL = 9.0  # Labels are wrapped to make room, but to no less than this.
+LEAST_LABEL = 7.5  # Labels are wrapped to make room, but to no less than this.
 WIDEST_HEADING = 15.0  # A longer name of a response or a fit is wrapped.
 LEAST_WIDTH = 26.0  # Of a table, so that its notes are not a thin column.
 MOST_LINES = 42  # With its notes, a longer table would not fit on a page of the article class.
@@ -88,7 +88,7 @@ def _parts(layout: Layout, style: Style, width: float) -> list[Layout]:
 
 
 def _measure(text: str) -> float:
-    characters = EXPONENT.sub("X10-00", text)
+    characters = EXPONENT.sub(lambda match: f"X10-{abs(int(match[1]))}", text)
     return sum(next((w for some, w in WIDTHS.items() if c in some), WIDE) for c in characters)
 
 

@@ -74,11 +74,17 @@ class Layout:
         return [*self.head, *self.body, *self.foot]
 
     def take(self, columns: slice) -> "Layout":
-        """Return the table with only some columns."""
+        """Return the table with only some columns, less the lines that are then empty."""
         head, body, foot = (
             [line.take(columns) for line in part] for part in (self.head, self.body, self.foot)
         )
-        return Layout(head, body, foot, self.notes, self.fits[columns])
+        kept: list[Line] = []
+        for line in reversed(body):
+            heading = line.label and not line.indented and kept and kept[-1].indented
+            if any(line.texts) or heading:
+                kept.append(line)
+        foot = [line for line in foot if any(line.texts)]
+        return Layout(head, kept[::-1], foot, self.notes, self.fits[columns])
 
     def paddings(self) -> list[list[str]]:
         """Return, for each cell of the body, the blank figures that align its decimal point."""

@@ -10,6 +10,7 @@ from rdr._parts import check_count
 from rdr._typing import Array
 from rdr.formula.labels import Labels
 from rdr.models.results.inference import Inference
+from rdr.models.results.predictions import Predictions
 from rdr.report.journal import JournalTable
 from rdr.report.layout import Layout, Line, figures, pvalue_text
 
@@ -59,7 +60,7 @@ class Entry:
         return [""] * (self.width - 1) + [pvalue_text(self.pvalues.get(term, np.nan))]
 
 
-class Journal(Inference):
+class Journal(Predictions, Inference):
     """The part of the results that makes a table for a paper."""
 
     def table(
@@ -144,7 +145,7 @@ class Journal(Inference):
         for name, codes in ("Clusters", design.group_labels), ("Strata", design.strata_labels):
             if codes is not None:
                 facts[name] = f"{len(codes):,}"
-        return facts
+        return facts | self._held_out_facts()
 
     def _table_notes(self, standardized: bool, tested: bool) -> list[str]:
         unit = "standard deviation" if standardized else "unit"

@@ -190,7 +190,10 @@ class Predictions(Reduction):
         return pd.Series(value, self.design.responses, name=name) if np.ndim(value) else value
 
     def _facts(self) -> dict[str, Any]:
-        facts = super()._facts()
+        return super()._facts() | self._held_out_facts()
+
+    def _held_out_facts(self) -> dict[str, str]:
+        facts = {}
         for name, label in self._predictor.measures.items():
             value = self._measures[name]
             text = f"{value.min():.2f} to {value.max():.2f}" if np.ndim(value) else f"{value:.3f}"
