@@ -61,7 +61,8 @@ def robust_units(x: Array) -> Units:
         spread = deviations[int(SPREAD_QUANTILE * (n - 1))]
         tie = max(ROUNDING * abs(center) / 4, TIE_WIDTH * spread)
         deviations = deviations[deviations > tie]
-        scale = deviations[(len(deviations) - 1) // 2] / ndtri(0.75)
+        # Only a penalised fit admits a constant column, for which any scale serves.
+        scale = deviations[(len(deviations) - 1) // 2] / ndtri(0.75) if len(deviations) else 1.0
         with np.errstate(over="ignore"):
             values[:, j] = np.clip((x[:, j] - center) / scale, -FARTHEST, FARTHEST)
         ends = np.flatnonzero(ordered[1:] - tie > ordered[:-1])

@@ -11,7 +11,7 @@ from rdr.estimators.penalized.index_model import Link
 from rdr.estimators.penalized.outcomes import Outcomes
 from rdr.sample.partitions import independent_units
 from rdr.sample.sample import Sample
-from rdr.sample.units import is_constant, robust_units
+from rdr.sample.units import is_constant
 from rdr.sample.whitening import Whitened, Whitening
 
 FAR_ROW = 2.0  # A row whose cells spread this many times more than is usual starts to lose weight.
@@ -44,17 +44,16 @@ class Table:
         self.source, self.all_terms = sample.x, terms
         varying = np.flatnonzero(~is_constant(sample.x))
         varying = varying[np.argsort(terms[varying], kind="stable")]
-        units = robust_units(sample.x[:, varying])
-        distinct = _first_of_duplicates(units.values)
+        units = sample.robust_units
+        distinct = varying[_first_of_duplicates(units.values[:, varying])]
         self.nconstants, self.nduplicates = len(terms) - len(varying), len(varying) - len(distinct)
-        self.columns = varying[distinct]
+        self.columns = distinct
         self.terms = np.unique(terms[self.columns], return_inverse=True)[1]
 
         z = units.values[:, distinct]
         by_length = np.argsort(np.einsum("ij,ij->i", z, z))
         rows = by_length[:: -(-len(z) // LEARNING_ROWS)]
         by_column = units.center[distinct], units.scale[distinct], units.continuous[distinct]
-        del units
         self.imputer = Imputer.learn(z[rows], *by_column)
         spreads = row_spreads(np.abs(z) / self.imputer.spreads)[:, 0]
         self.robustness = np.minimum(FAR_ROW / spreads, 1) ** 2
