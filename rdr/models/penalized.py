@@ -166,8 +166,8 @@ class PenalizedResults(RenyiResults):
         return ConditionalTests(self.estimator.table, self.model.sample, max(self.ndim, 1))
 
     def _reduce(self, data: Any, solution: Solution) -> tuple[Array, pd.Index, Array]:
-        """A dense direction reads every cell, so errors among them are replaced, as in the fit."""
-        if self.penalty.selects or self.model.offsets is not None:
+        """A shrunken direction reads many cells, so their errors are replaced, as in the fit."""
+        if self.estimator.plan.stepwise or self.model.offsets is not None:
             return super()._reduce(data, solution)
         design = self.design
         x, index = (design.sample.x, design.index) if data is None else design.predictors(data)

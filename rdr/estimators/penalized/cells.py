@@ -15,27 +15,31 @@ from rdr.sample.units import FARTHEST
 from rdr.sample.whitening import GROSS
 
 CUTOFF = 4.0  # Spreads of the residuals. A normal cell passes it 6 times in 100,000.
+# Real tables have long tails of sound cells, and replacing those cost a tenth in held-out error. So
+# unless more than the share COMMON of the cells pass the cutoff, it is LENIENCE times as far.
+COMMON = 0.006
+LENIENCE = 1.6
 TAIL = 0.1  # The quantile that measures each side's spread. A tenth of a side may be errors.
 MOST_SKEW = 4.0  # The cutoff grows with the ratio of the two sides' spreads, up to this.
 LEAST_SPREAD = 1e-6  # Of a column's own. Smaller residuals are rounding error.
-RANKS = (1, 2, 3, 5, 8, 12, 18)
+RANKS = (1, 2, 3, 4, 5, 6, 8, 11, 15)  # After a longer stride, the axes fit the last replacements.
 LEAST_EXPLAINED = 0.1  # Of the residual variance. A stage that explains less is the last.
 ROWS_PER_AXIS = 5  # With fewer rows, or columns, the axes would follow the errors themselves.
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """Principal `axes`, p x k, and the `spreads` of each column's residuals from them."""
+    """Principal `axes`, p x k, the `spreads` of each column's residuals, and their `cutoff`."""
 
     axes: Array
     spreads: Array
+    cutoff: float
 
     def repair(self, z: Array, filled: Array) -> Array:
         """Return `z` with its errors replaced. `filled` is the last stage's result."""
         for _ in range(2):  # An error pulls the first prediction towards itself.
             predicted = filled @ self.axes @ self.axes.T
-            sizes = np.abs(z - predicted) / self.spreads
-            filled = np.where(sizes > CUTOFF * row_spreads(sizes), predicted, z)
+            filled = np.where(_errors(z - predicted, self.spreads, self.cutoff), predicted, z)
         return filled
 
 
@@ -71,7 +75,9 @@ class Imputer:
             before, unexplained = unexplained, np.sum((filled - predicted) ** 2)
             if stages and unexplained > (1 - LEAST_EXPLAINED) * before:
                 break
-            stages.append(Stage(axes, _spreads(z - predicted, least)))
+            residual_spreads = _spreads(z - predicted, least)
+            far = np.mean(_errors(z - predicted, residual_spreads, CUTOFF))
+            stages.append(Stage(axes, residual_spreads, CUTOFF * (1 if far > COMMON else LENIENCE)))
             filled = stages[-1].repair(z, filled)
         return cls(center, scale, spreads, tuple(stages))
 
@@ -104,6 +110,12 @@ def principal_axes(z: Array, most: int) -> Array:
         return vectors[:, leading]
     axes: Array = z.T @ (vectors[:, leading] / np.sqrt(eigenvalues[leading]))
     return axes
+
+
+def _errors(residuals: Array, spreads: Array, cutoff: float) -> Array:
+    """Return a mask of the residuals that are far for both their column and their row."""
+    sizes = np.abs(residuals) / spreads
+    return np.asarray(sizes > cutoff * row_spreads(sizes))
 
 
 def _clipped(z: Array, spreads: Array) -> Array:

@@ -26,7 +26,7 @@ COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of
 
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
 CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
-SIMPLER = 1.0  # Standard errors by which shrinkage must lead the best subset.
+SIMPLER = 1.0  # Standard errors within which the simpler of two penalties is taken.
 STRUCTURE = 4.0  # A log Bayes factor, or held-out log likelihood ratio, that noise seldom reaches.
 
 
@@ -107,16 +107,17 @@ def choose(
     masks = [_merged(mask, places) for mask in folds(table.white(sample), FOLDS)]
     comparison = compare(problem, methods | plain, [mask for mask in masks if mask.any()])
 
-    name = comparison.best(list(methods))
-    if plans[0].stepwise and not comparison.beats(name, plans[0].name, SIMPLER):
-        name = plans[0].name
+    # Ridge varies least from sample to sample, and a subset is the easiest to read.
+    preferred = sorted(plans, key=lambda plan: (plan.penalty.selects, not plan.stepwise))
+    leader = comparison.best(list(methods))
+    best = next(plan for plan in preferred if not comparison.beats(leader, plan.name, SIMPLER))
     gains = {method: comparison.mean(method) for method in methods}
     if plain:
         rival = comparison.best(list(plain))
         gains = {"no penalty": comparison.mean(rival)} | gains
-        if not comparison.beats(name, rival, CLEAR) or comparison.lead(name, rival)[0] < LEAST_GAIN:
+        gain, error = comparison.lead(best.name, rival)
+        if gain < max(CLEAR * error, LEAST_GAIN):
             return None, gains
-    best = next(plan for plan in plans if plan.name == name)
     if ndim or _has_structure(comparison, best, problem):
         return best, gains
     return replace(plans[0], structure=False), gains

@@ -16,11 +16,13 @@ from rdr.penalties import Penalty
 
 MOST_FREE = 3  # Leading columns or components that escape the penalty, and at most one for every:
 ROWS_PER_FREE = 25
+MOST_KURTOSIS = 8  # Of a free column. In one with more, such as a rare level, a few rows decide.
 MOST_LEVERAGE = 0.97  # On average. Nearer to interpolation, leave-one-out errors are unstable.
 MOST_LEADING = 30  # Components among which a symmetric link, or a second direction, is sought.
 ROUNDS = 4
-LEAST_WEIGHT = 0.1  # Of the mean. Where the link is flat, the working response would be endless.
+LEAST_WEIGHT = 0.2  # Of the mean. Where the link is flat, the working response would be endless.
 CLEAR_GAIN = 2.0  # In log likelihood. A round's weights have seen the response, which flatters it.
+DECISIVE = 0.2  # For each row. After a smaller gain, the mean of the two directions beats either.
 
 
 class Regression(NamedTuple):
@@ -53,6 +55,7 @@ class Shrinker:
         if penalty.selects and len(self.outcomes) == 1:
             first = self._regress(self.outcomes.targets[0], self.outcomes.weights)
             sizes = np.abs(first.loadings) * (np.diff(problem.edges)[problem.terms] == 1)
+            sizes *= np.mean(problem.x**4, axis=0) < MOST_KURTOSIS
             self.free = np.argsort(-sizes)[: min(count, np.count_nonzero(sizes))]
 
     def directions(self, ndim: int) -> Directions:
@@ -70,7 +73,7 @@ class Shrinker:
         self, fits: list[Regression], linear: IndexModel, ndim: int
     ) -> tuple[list[Regression], IndexModel]:
         """Follow the link from the linear fit, and from the best model on leading components."""
-        starts, best = [linear], (fits, linear)
+        starts, best, first = [linear], (fits, linear), fits[0]
         columns = np.column_stack([linear.variates, self.leading / self.leading.std(axis=0)])
         other = Search(self.problem.with_columns(columns)).best(ndim, most=max(ndim, 2))
         to_beat = linear.link_evidence + CLEAR_GAIN
@@ -88,7 +91,16 @@ class Shrinker:
                 if not model.link_evidence > last + 1:
                     break
                 last = model.link_evidence
-        return best
+        (refined, *more), model = best
+        gain = (model.link_evidence - linear.link_evidence) / self.outcomes.weights.sum()
+        if more or refined is first or gain > DECISIVE:
+            return best
+        scale = np.copysign(
+            first.held_out.std() / refined.held_out.std(),
+            np.cov(first.held_out, refined.held_out)[0, 1],
+        )
+        fits = [Regression(*(a + scale * b for a, b in zip(first, refined, strict=True)))]
+        return fits, self._linked(fits, None)
 
     def _linked(self, fits: list[Regression], link: Link | None) -> IndexModel:
         """Fit the link to the leave-one-out variates."""

@@ -56,8 +56,8 @@ class Inference(Hypotheses):
             roots of its diagonal are `bse`.
         """
         self._need_directions("loading to vary")
-        errors, index = self._errors.T.ravel(), self._loading_labels
         correlations = self._jackknife.correlations(np.arange(len(self.params)))
+        errors, index = self._errors.T.ravel(), self._loading_labels
         return pd.DataFrame(correlations * np.outer(errors, errors), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
