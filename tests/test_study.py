@@ -222,3 +222,20 @@ def test_partial_sir_matches_r():
     results = model.fit(1)
     assert_allclose(2 * results.eigenvalues, [1.607778, 0.236489, 0.132356, 0.029440], rtol=0.01)
     assert rdr.subspace_distance(results, [-0.172144, -0.825770, 0.527033, 0.103468]) < 0.001
+
+
+def test_with_frequency_weights_each_row_of_the_table_appears_once():
+    frame = make_frame(60).assign(k=np.tile([1, 0, 3], 20))
+    results = rdr.SIR.from_formula(FORMULA, frame, freq_weights="k").fit(1)
+    repeated = rdr.SIR.from_formula(FORMULA, frame.loc[frame.index.repeat(frame.k)]).fit(1)
+    for read in (
+        lambda r: r.variates,
+        lambda r: r.resid,
+        lambda r: r.model.slices,
+        lambda r: r.outlier_test()["pvalue"],
+        lambda r: r.get_influence("approx").summary_frame()["sif"],
+        lambda r: r.get_influence("approx").esif,
+    ):
+        table, expected = read(results), read(repeated)
+        assert table.index.equals(frame.index[frame.k > 0])
+        assert_allclose(table, expected[~expected.index.duplicated()])

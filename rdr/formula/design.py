@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ from rdr.formula.terms import Encoder, coded_terms
 from rdr.sample.sample import Sample
 from rdr.sample.stratified import Stratified
 from rdr.sample.units import is_constant
+
+Table = TypeVar("Table", pd.Series, pd.DataFrame)
 
 
 class Design:
@@ -101,6 +104,15 @@ class Design:
     def rows(self) -> Array:
         """The positions in the source of the sample's rows."""
         return self._origins[self._rows]
+
+    @cached_property
+    def first_copies(self) -> Array:
+        """The places in the sample of each of the user's rows, or of the first of its copies."""
+        return np.flatnonzero(np.diff(self.rows, prepend=-1))
+
+    def once(self, table: Table) -> Table:
+        """Return a table of the sample's rows without the copies that frequency weights made."""
+        return table if len(self.first_copies) == len(table) else table.iloc[self.first_copies]
 
     @property
     def ndropped(self) -> int:

@@ -59,12 +59,17 @@ class Influence:
         self._design, self._params, self._estimator = design, params, estimator
         self._sensitivity, self._bases, self._rotation = sensitivity, dropped.bases, rotation
         self._estimate, self._outliers = sensitivity.estimate, outliers
-        self._clusters, self._unit, self._index = dropped.clusters, "row", design.index
-        if dropped.clusters is not None:
-            self._unit, self._index = "group", pd.RangeIndex(len(dropped.bases))
-        self.refitted = pd.Series(dropped.refitted, self._index, name="refitted")
-        self.benasseni = pd.Series(dropped.benasseni, self._index, name="benasseni")
-        self.sif = pd.Series(dropped.sif, self._index, name="sif")
+        self._clusters, self._unit = (
+            dropped.clusters,
+            "row" if dropped.clusters is None else "group",
+        )
+        if dropped.clusters is None:
+            self._shown, self._index = design.first_copies, design.index[design.first_copies]
+        else:
+            self._shown, self._index = np.arange(len(dropped.bases)), design.group_labels
+        self.refitted = pd.Series(dropped.refitted[self._shown], self._index, name="refitted")
+        self.benasseni = pd.Series(dropped.benasseni[self._shown], self._index, name="benasseni")
+        self.sif = pd.Series(dropped.sif[self._shown], self._index, name="sif")
         self.method = (
             "exact" if self.refitted.all() else "mixed" if self.refitted.any() else "approx"
         )
@@ -84,7 +89,7 @@ class Influence:
         changes = (n - 1) * estimate.white.whitening.root @ (estimate.basis - self._bases)
         changes = changes @ self._rotation
         columns = pd.MultiIndex.from_product([self._params.columns, self._params.index])
-        return pd.DataFrame(changes.mT.reshape(n, -1), self._index, columns)
+        return pd.DataFrame(changes.mT.reshape(n, -1)[self._shown], self._index, columns)
 
     @property
     def outlyingness(self) -> pd.Series:
@@ -199,9 +204,9 @@ class Influence:
     @cached_property
     def _strangest(self) -> Array:
         """The position of each row or, by group, of each group's strangest row."""
-        scores = self._outliers.outlyingness.reset_index(drop=True)
         if self._clusters is None:
-            return scores.index.to_numpy()
+            return self._shown
+        scores = self._outliers.outlyingness.reset_index(drop=True)
         return scores.groupby(self._clusters).idxmax().to_numpy()
 
     @cached_property

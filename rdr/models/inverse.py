@@ -103,7 +103,7 @@ class Sliced(InverseRegression):
     def slices(self) -> pd.Series:
         """Each row's slice, from 0."""
         labels = self.sample.response.slices(self.sample.weights, self._nslices)
-        return pd.Series(labels, self.design.index, name="slice")
+        return self.design.once(pd.Series(labels, self.design.index, name="slice"))
 
     def describe(self) -> dict[str, Any]:
         scatter = type(self.estimator.scatter).__name__

@@ -77,4 +77,4 @@ class LabelledOutliers:
         line = float(cutoff(alpha, len(scores)))
         if alpha > DOUBT:  # Outlyingness is no function of such p-values, but has their order.
             line = scores[~flagged].max()
-        return Measure(scores, "Outlyingness", line, f"{100 * alpha:g}% cutoff")
+        return Measure(self._design.once(scores), "Outlyingness", line, f"{100 * alpha:g}% cutoff")

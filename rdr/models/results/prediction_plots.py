@@ -139,9 +139,11 @@ class PredictionPlots(Predictions):
         Figure
         """
         y, weights = self._response(response), self.design.sample.weights
+        shown = np.unique(self.design.rows, return_inverse=True)[1]  # The table's row of each copy.
         if self.design.classes is not None:
-            return effect_plots.binned_residuals(ax, self.predict_proba().to_numpy(), y, weights)
-        fitted = self._of_response(self.fittedvalues.to_numpy(), response)
+            chances = self.predict_proba().to_numpy()[shown]
+            return effect_plots.binned_residuals(ax, chances, y, weights)
+        fitted = self._of_response(self.fittedvalues.to_numpy()[shown], response)
         return effect_plots.residuals(ax, fitted, y, weights, self._censored)
 
     @property

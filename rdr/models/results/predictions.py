@@ -138,12 +138,13 @@ class Predictions(Reduction):
 
         That of a censored time is only a lower bound.
         """
-        y = self.design.sample.response.values
+        y = self.design.sample.response.values[self.design.first_copies]
         if self.design.classes is None:
             residuals = y - self.fittedvalues
             return residuals if y.ndim > 1 else residuals.rename("resid")
-        own = self.predict_proba().to_numpy()[np.arange(self.nobs), y.astype(int)]
-        return pd.Series(1 - own, self.design.index, name="resid")
+        chances = self.predict_proba()
+        own = chances.to_numpy()[np.arange(len(y)), y.astype(int)]
+        return pd.Series(1 - own, chances.index, name="resid")
 
     @property
     def rsquared(self) -> float | pd.Series:
@@ -211,6 +212,10 @@ class Predictions(Reduction):
     ) -> tuple[Array, pd.Index]:
         """Return a function of the variates, with NaN for an incomplete row, and the labels."""
         inputs, index, known = self._inputs(data, strata)
+        if data is None:
+            inputs, index, known = (
+                each[self.design.first_copies] for each in (inputs, index, known)
+            )
         with single_blas_thread():
             chunks = np.array_split(inputs[known], known.sum() // CHUNK + 1)
             values = np.concatenate([predict(chunk) for chunk in chunks])

@@ -118,7 +118,8 @@ class Reduction(Results):
             A row for each of the data's, and a column for each direction.
         """
         data = new_rows(data, exog)
-        return pd.DataFrame(*self._reduce(data, self.solution)[:2], self._directions(self.ndim))
+        frame = pd.DataFrame(*self._reduce(data, self.solution)[:2], self._directions(self.ndim))
+        return self.design.once(frame) if data is None else frame
 
     @property
     def estimate(self) -> Estimate:

@@ -46,7 +46,7 @@ class RowDiagnostics(Reduction):
         >>> table = results.outlier_test()  # doctest: +SKIP
         >>> table[table["outlier"]]  # doctest: +SKIP
         """
-        return self._outliers.table(alpha)
+        return self.design.once(self._outliers.table(alpha))
 
     @property
     def outlyingness(self) -> pd.Series:
@@ -54,7 +54,7 @@ class RowDiagnostics(Reduction):
 
         It orders the rows as the p-values of `outlier_test` do, and breaks their ties.
         """
-        return self._outliers.outlyingness
+        return self.design.once(self._outliers.outlyingness)
 
     def plot_outliers(
         self, ax: "Axes | None" = None, *, alpha: float = 0.05, names: int | None = None
