@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rdr
-from rdr.diagnostics.outliers.checks import cutoff, find_outliers
+from rdr.diagnostics.outliers.search import cutoff, find_outliers
 from rdr.sample.responses import Classes, Numeric
 from tests.conftest import make_frame
 
@@ -183,3 +183,44 @@ def test_no_class_of_the_satellite_data_is_flagged(shared):
     classes = pixels.pop(pixels.columns[-1])
     table = rdr.SIR(classes, pixels).fit(3).outlier_test()
     assert table["outlier"].groupby(classes).mean().max() < 0.01
+
+
+def test_copies_of_a_row_do_not_vouch_for_each_other(frame):
+    frame.loc["row3", "y"] = -30
+    frame["w"] = np.resize([1, 2, 3, 20], len(frame))
+    table = rdr.SIR.from_formula("y ~ .", frame, freq_weights="w").fit(1).outlier_test()
+    assert table.index[table["outlier"]].tolist() == ["row3"]
+
+
+def test_a_censored_time_can_be_too_long_but_not_too_short():
+    x, y, rng = normal(300, 3)
+    events = rng.random(300) < 0.8
+    y[:4] += [-12, -12, 12, 12]
+    events[:4] = True, False, True, False
+    assert flagged(rdr.SIR(np.exp(y), x, status=events).fit(1)).keys() == {0, 2, 3}
+
+
+def test_each_of_several_responses_is_judged_and_named(frame):
+    frame["z"] = frame.c + 0.1 * frame.d
+    frame.loc["row0", "y"], frame.loc["row1", "z"] = -50, 20
+    found = flagged(rdr.SIR.from_formula("y + z ~ a + b + c", frame).fit(2))
+    assert {row: reason[:24] for row, reason in found.items()} == {
+        "row0": "the response y is too lo",
+        "row1": "the response z is too hi",
+    }
+
+
+def test_each_stratum_is_judged_apart():
+    x, y, _ = normal(300, 3)
+    strata = np.repeat(["a", "b", "c"], [150, 140, 10])
+    x[:, 2] += 30 * (strata == "b")
+    y += np.where(strata == "a", 0, 30) * (-1) ** (strata == "c")
+    assert not flagged(rdr.SIR(y, x, strata=strata).fit(1))
+    x[0, 2], y[1] = 30, 30
+    assert flagged(rdr.SIR(y, x, strata=strata).fit(1)).keys() == {0, 1}
+
+
+def test_an_ordered_response_has_its_predictors_judged(frame):
+    frame["y"], frame.loc["row0", "d"] = pd.qcut(frame.y, 3, ["low", "middle", "high"]), 50
+    found = flagged(rdr.SIR.from_formula("y ~ .", frame).fit(1))
+    assert found == {"row0": "d is too high for its column"}

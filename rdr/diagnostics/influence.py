@@ -109,7 +109,7 @@ def _without(estimator: Estimator, clusters: Array | None, task: tuple[int, Esti
     return refit(estimator, start, units != row)
 
 
-def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: float, x: Array) -> Array:
+def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: Array, x: Array) -> Array:
     r"""Return the influence function at one point, as a change of the whitened basis.
 
     The estimate solves :math:`g(A, F) = 0`, where g is the gradient of the index, so its

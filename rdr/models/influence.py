@@ -59,10 +59,8 @@ class Influence:
         self._design, self._params, self._estimator = design, params, estimator
         self._sensitivity, self._bases, self._rotation = sensitivity, dropped.bases, rotation
         self._estimate, self._outliers = sensitivity.estimate, outliers
-        self._clusters, self._unit = (
-            dropped.clusters,
-            "row" if dropped.clusters is None else "group",
-        )
+        self._clusters = dropped.clusters
+        self._unit = "row" if dropped.clusters is None else "group"
         if dropped.clusters is None:
             self._shown, self._index = design.first_copies, design.index[design.first_copies]
         else:
@@ -129,8 +127,9 @@ class Influence:
 
         Parameters
         ----------
-        y : float or label
-            The response, on the scale of the formula's left side.
+        y : float, label or array_like
+            The response, on the scale of the formula's left side, or each of several. A time is
+            taken to be that of an event.
         x : Series, dict or array_like
             One row of predictors, as for `transform`.
 
@@ -140,13 +139,16 @@ class Influence:
             Shaped like `params`.
         """
         design = self._design
+        if design.strata_labels is not None:
+            raise ValueError("A point has no stratum, so with strata use sif or esif instead.")
         point = design.predictors(x)[0]
         if design.classes is not None:
             y = encode(pd.Series([y]), design.classes, design.response)[0]
-        if len(point) != 1 or not np.isfinite(np.append(point, y)).all() or np.ndim(y):
+        y, shape = np.asarray(y, float), design.sample.response.values.shape[1:]
+        if len(point) != 1 or y.shape != shape or not np.isfinite(np.append(point, y)).all():
             raise DataError("The influence function needs one point, with no value missing.")
         with single_blas_thread():
-            change = influence_at(self._estimator, self._sensitivity, float(y), point)
+            change = influence_at(self._estimator, self._sensitivity, y, point)
         return pd.DataFrame(
             self._estimate.white.whitening.root @ change @ self._rotation,
             self._params.index,

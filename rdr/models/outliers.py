@@ -6,8 +6,8 @@ import pandas as pd
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_level
 from rdr._typing import Array
-from rdr.diagnostics.outliers.checks import cutoff, find_outliers
 from rdr.diagnostics.outliers.evidence import DOUBT, Kind
+from rdr.diagnostics.outliers.search import cutoff, find_outliers
 from rdr.estimators.base import Estimate
 from rdr.formula.design import Design
 from rdr.report.row_plots import Measure
@@ -16,11 +16,11 @@ LEVEL = 0.05  # Of the count in the summary, and of the plots by default.
 
 REASONS = {
     Kind.ROW: "the predictors are far from the other rows' in several columns",
-    Kind.CELL: "{column} is too {side} for its column",
-    Kind.CELL_GIVEN_ROW: "{column} is too {side} for the row's other predictors",
-    Kind.RESPONSE: "the response {response} is too {side} for its column",
-    Kind.RESPONSE_GIVEN_ROW: "the response {response} is too {side} for the row's predictors",
-    Kind.CLASS: "the variates are those of another class of the response {response}",
+    Kind.CELL: "{name} is too {side} for its column",
+    Kind.CELL_GIVEN_ROW: "{name} is too {side} for the row's other predictors",
+    Kind.RESPONSE: "the response {name} is too {side} for its column",
+    Kind.RESPONSE_GIVEN_ROW: "the response {name} is too {side} for the row's predictors",
+    Kind.CLASS: "the variates are those of another class of the response {name}",
 }
 
 
@@ -31,7 +31,7 @@ class LabelledOutliers:
         white, self._design = estimate.white, design
         with single_blas_thread():
             self._found = find_outliers(
-                white.sample.x, white.response, estimate.variates, white.order.rows
+                design.sample.x, design.sample.response, estimate.variates, white.order.rows
             )
 
     @property
@@ -50,14 +50,12 @@ class LabelledOutliers:
         """Return what is strangest about the rows of a mask, and "" for the others."""
         design, reasons = self._design, np.full(len(mask), "", object)
         findings, codes = np.unique(self._found.findings[mask], axis=0, return_inverse=True)
-        words = [
-            REASONS[kind].format(
-                column=design.names[column],
-                response=design.response,
-                side="high" if sign > 0 else "low",
+        words = []
+        for kind, column, sign in findings.tolist():
+            names = design.names if kind < Kind.RESPONSE else design.responses
+            words.append(
+                REASONS[kind].format(name=names[column], side="high" if sign > 0 else "low")
             )
-            for kind, column, sign in findings.tolist()
-        ]
         reasons[mask] = np.array(words, object)[codes.ravel()]
         return reasons
 
@@ -74,7 +72,7 @@ class LabelledOutliers:
     def measure(self, alpha: float) -> Measure:
         """Return the outlyingness as the plots take it."""
         flagged, scores = self.flagged(alpha), self.outlyingness
-        line = float(cutoff(alpha, len(scores)))
+        line = float(cutoff(alpha, self._found.count))
         if alpha > DOUBT:  # Outlyingness is no function of such p-values, but has their order.
             line = scores[~flagged].max()
         return Measure(self._design.once(scores), "Outlyingness", line, f"{100 * alpha:g}% cutoff")

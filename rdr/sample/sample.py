@@ -69,7 +69,7 @@ class Sample:
         other.response = response
         return other
 
-    def appended(self, x: Array, y: float) -> "Sample":
+    def appended(self, x: Array, y: float | Array) -> "Sample":
         """Return the sample with one more row, of weight 1 and in a cluster of its own."""
         longer = self.take(np.append(np.arange(self.nobs), 0))
         longer.x[-1], longer.weights[-1], longer.response = x, 1, self.response.appended(y)

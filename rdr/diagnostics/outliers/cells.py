@@ -24,16 +24,8 @@ LEAST_LEVEL = 3  # A dummy that marks fewer rows would only excuse them.
 BENDS = (30, 30, 10, 10, 5, 5, 3, 3, 2, 2, 1.5, 1.5, 1.5)  # Huber's, falling to reach far levels.
 
 
-def cell_checks(columns: list[Column], dummies: Array | None, fitted: Array) -> Iterator[Check]:
-    """Yield the checks of some rows' predictors.
-
-    Parameters
-    ----------
-    dummies : ndarray, optional
-        Further factors, whose levels may have means of their own.
-    fitted : ndarray
-        The rows on which to fit.
-    """
+def cell_checks(columns: list[Column], fitted: Array) -> Iterator[Check]:
+    """Yield the checks of some rows' predictors, from fits to the `fitted` ones."""
     fine = [j for j, column in enumerate(columns) if not column.coarse]
     judged = [j for j, column in enumerate(columns) if not column.binary]
     adjusted, reluctance = {}, 1.0
@@ -41,13 +33,16 @@ def cell_checks(columns: list[Column], dummies: Array | None, fitted: Array) -> 
         cells = np.array([columns[j].values for j in fine]).T
         reluctance = _reluctance(cells[fitted])
         factors = [np.clip(column.values, -4, 4) for column in columns if column.coarse]
-        factors.extend([] if dummies is None else dummies.T)
         cells = _without_effects(cells, factors, fitted)
         adjusted = dict(zip(fine, cells.T, strict=True))
+    alone = len(columns) == 1
     for j in judged:
-        column, share = columns[j], COLUMN_SHARE / len(judged)
+        column, share = (
+            columns[j],
+            COLUMN_SHARE / len(judged) + alone * (ROW_SHARE + DISTANCE_SHARE),
+        )
         yield Check(Kind.CELL, column.values, share, j, column, adjusted.get(j), reluctance)
-    if not fine:
+    if alone or not fine:
         return
     noise = np.array([columns[j].noise for j in fine])
     wide = len(fitted) < ROWS_PER_COLUMN * len(fine)
@@ -63,10 +58,11 @@ def _reluctance(cells: Array) -> float:
     """Return how much the typical column speaks against long tails: 3 if normal, 0 if Cauchy.
 
     The measure is the ratio of the absolute deviations' 85% point to their median. It is 2.1 for
-    the normal law, 2.5 for t(3), and 4.2 for Cauchy's.
+    the normal law, 2.5 for t(3), and 4.2 for Cauchy's. One column cannot speak for itself.
     """
     middle, upper = np.quantile(np.abs(cells), [0.5, 0.85], axis=0)
-    return min((2.5 / max(np.median(upper / np.maximum(middle, 0.3)), 2)) ** 7, 3)
+    ratio, count = max(np.median(upper / np.maximum(middle, 0.3)), 2), cells.shape[1]
+    return min((2.38 / ratio) ** (10 * (count - 1) / (count + 1)), 3)
 
 
 def _distance_deviates(squares: Array, df: int) -> Array:

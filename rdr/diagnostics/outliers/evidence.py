@@ -146,9 +146,9 @@ def thinned(values: Array, most: int) -> Array:
 
 
 def _symmetric(values: Array) -> bool:
-    """Return whether the skewness of the outer quintiles is within about 1.3 standard errors."""
+    """Return whether the skewness of the outer quintiles is within about 1.7 standard errors."""
     low, middle, high = np.sort(values)[[len(values) // 5, len(values) // 2, -1 - len(values) // 5]]
-    return abs(high + low - 2 * middle) < 1.5 * (high - low) / np.sqrt(len(values))
+    return abs(high + low - 2 * middle) < 2 * (high - low) / np.sqrt(len(values))
 
 
 def _shortened(sizes: Array, values: Array, folded: bool) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.diagnostics.outliers.scales import (
     BOUND,
+    FEW_ROWS,
     Column,
     chance_correlation,
     robust_spread,
@@ -43,16 +44,17 @@ def response_deviates(y: Column, x: Array, variates: Array, fitted: Array) -> Ar
         The rows on which to fit.
     """
     n, p, d = len(fitted), x.shape[1], variates.shape[1]
-    variates = variates - np.median(variates[fitted], axis=0)
-    variates = np.clip(variates / np.maximum(robust_spread(variates[fitted]), 0.1), -BOUND, BOUND)
+    variates = _standardized(variates, fitted)
     small, curved = n < max(SMALL, 10 * p), enough_rows(n, p, d)
     if curved and not small:
         fit = _curve(y, x, variates, fitted)
     else:
         fit = _plane(y, x if n >= 3 * p + 3 else _strongest(y, x, fitted), fitted)
-    if curved and small:
-        curve = _curve(y, x[:, :0], variates, fitted)
-        fit = curve if curve.spread < CLEARLY_BETTER * fit.spread else fit
+    if small and (curved or n >= FEW_ROWS):
+        # Without variates to trust, the plane may still need bending.
+        along = variates if curved else _standardized(fit.predictions[:, None], fitted)
+        curve = _curve(y, x[:, :0], along, fitted)
+        fit = curve if curve.spread < CLEARLY_BETTER * fit.spread or not curved else fit
     spreads = np.full(len(x), fit.spread)
     if n >= SMALL:
         spreads = _local_spreads(fit, variates, fitted)
@@ -70,6 +72,11 @@ class _Fit:
     predictions: Array
     residuals: Array
     spread: float
+
+
+def _standardized(values: Array, fitted: Array) -> Array:
+    values = values - np.median(values[fitted], axis=0)
+    return np.clip(values / np.maximum(robust_spread(values[fitted]), 0.1), -BOUND, BOUND)
 
 
 def _strongest(y: Column, x: Array, fitted: Array) -> Array:

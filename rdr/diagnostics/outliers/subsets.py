@@ -10,6 +10,7 @@ from scipy.special import chdtri, fdtrc, gammaln
 from rdr._typing import Array
 
 SEARCHED_ROWS = 500  # The search for the best subset looks at no more rows.
+SEARCHED_COLUMNS = 40  # With more, no random start is clean, so the longest rows start outside.
 WORK = 3e6  # Starts times rows times columns squared: the budget of one round of the search.
 STARTS = 10, 300  # The fewest and the most, whatever the budget.
 FINALISTS = 5
@@ -29,17 +30,18 @@ def sound_rows(design: Array, targets: Array, noise: Array) -> Array:
         A variance to add to each target's, so that ties are not taken for an exact fit.
     """
     n, (k, q) = len(design), (design.shape[1], targets.shape[1])
-    if n < max(SMALL, 10 * (k + q)):
-        kept = _justified(_Model(design, targets, noise))
-        if 0.75 * n <= kept.sum() < n:  # One group of outliers may have hidden another.
-            kept[kept] = _justified(_Model(design[kept], targets[kept], noise))
-        return kept
-    rows = np.arange(0, n, -(-n // SEARCHED_ROWS))
     model = _Model(design, targets, noise)
-    subsets = _concentrated(_Model(design[rows], targets[rows], noise))
-    kept = np.isin(np.arange(n), rows[subsets[0]])
+    if k + q > SEARCHED_COLUMNS:
+        lengths = np.square(model.columns).sum(axis=1)
+        kept = lengths <= np.quantile(lengths, 0.9)
+    elif n < max(SMALL, 10 * (k + q)):
+        return _justified(model)
+    else:
+        rows, kept = np.arange(0, n, -(-n // SEARCHED_ROWS)), np.zeros(n, bool)
+        kept[rows] = _concentrated(_Model(design[rows], targets[rows], noise))[0]
     for _ in range(3):
         squares = model.fit(kept[None])[0][0]
+        squares[kept] /= np.maximum(1 - squares[kept], 1e-9)  # As if each were left out.
         kept = squares * chdtri(q, 0.5) <= np.median(squares) * chdtri(q, TRIM)
     return kept
 

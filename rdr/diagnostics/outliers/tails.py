@@ -26,6 +26,7 @@ DEGREES = np.array([0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 20, 100])[:
 # The log prior is -RELUCTANCE / (degrees ** 2 * distinct values). A few values cannot rule out
 # Cauchy's tail, under which nothing is an outlier, so there it has to be shown. Many values can.
 RELUCTANCE = 120
+RELUCTANT_ROWS = 40  # With fewer rows in all, the prior grows no stronger.
 LOG_SCALES = np.linspace(-4, 4, 9)[:, None]  # A flat prior, on a grid of standard errors.
 
 
@@ -58,7 +59,7 @@ def tail_pvalues(
     cuts = _widest_gaps(levels, int(allowed[:-2].sum()))
     if not cuts:
         return np.empty(0, int), np.empty(0)
-    pvalues = np.ones(max(cuts))
+    pvalues, reluctance = np.ones(max(cuts)), reluctance * min(n / RELUCTANT_ROWS, 1)
     for cut in cuts:
         pvalues[:cut] = np.minimum(
             pvalues[:cut], _above_gap(levels, counts, cut, n * (1 + folded), reluctance)
