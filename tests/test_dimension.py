@@ -42,7 +42,7 @@ def table(seed, effect):
 @pytest.mark.parametrize("model", MODELS)
 def test_skewed_noise_has_no_direction_even_if_repeated(model):
     found = []
-    for seed in range(2, 5):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         y, x = rng.lognormal(size=80), rng.lognormal(size=(80, 4))
         rows = np.repeat(np.arange(80), rng.integers(1, 4, 80))

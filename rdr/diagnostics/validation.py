@@ -23,6 +23,7 @@ ROWS, ROWS_PER_COLUMN, ROW_SHARE = 5000, 20, 0.05
 # A direction of noise mostly loses on held-out rows, so a modest bar keeps it out.
 TOLL = 3.0  # What each direction must add to the summed held-out log ratio, ...
 ERRORS = 1.25  # ... and by how many standard errors.
+FIRST_TOLL = 3.0  # What any structure must add besides. Noise then passes in under 1% of samples.
 
 # The remaining folds are skipped once they are unlikely to overturn the verdict.
 FIRST_FOLDS = 2  # One search may miss the best maximum, so one fold never decides.
@@ -118,7 +119,7 @@ class CrossValidation:
         From a share t of the rows with the standard error s, the mean over all of them will have
         the error :math:`s \sqrt{t}`, and is now known to within :math:`s \sqrt{1 - t}`.
         """
-        toll = TOLL * (ndim - lower) / self.white.nobs
+        toll = (TOLL * (ndim - lower) + FIRST_TOLL * (lower == 0)) / self.white.nobs
         for count in range(min(first, len(self.masks)), len(self.masks) + 1):
             gain = self.gain(ndim, lower, count)
             share = gain.nobs / self.white.nobs

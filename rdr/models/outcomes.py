@@ -9,7 +9,7 @@ import pandas as pd
 from rdr._parts import check_choice
 from rdr._typing import Array
 from rdr.diagnostics.dimension import STEADY, steadiest
-from rdr.diagnostics.validation import ERRORS, TOLL, CrossValidation
+from rdr.diagnostics.validation import ERRORS, FIRST_TOLL, TOLL, CrossValidation
 from rdr.report import choice_plots
 from rdr.report.tables import Summary, frame_table
 from rdr.subspace import METRICS
@@ -89,7 +89,8 @@ class DimensionSelection:
         columns["std err"] = np.append(0, choice.gains[:, 1])
         rule = (
             f"by {choice.chosen_by}. The score is the mean held-out log density ratio. It must "
-            f"gain {TOLL:g} / n for each direction, and {ERRORS:g} of the gain's standard errors"
+            f"gain {TOLL + FIRST_TOLL:g} / n from the first direction and {TOLL:g} / n from each other, "
+            f"and {ERRORS:g} of that gain's standard errors"
         )
         return cls("cv", choice.ndim, pd.DataFrame(columns).rename_axis("ndim"), rule)
 
