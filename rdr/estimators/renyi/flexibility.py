@@ -23,7 +23,10 @@ LOG_VARIANCES = np.arange(-16.0, 7.0, 2)
 LOG_DECAYS = np.arange(-2.5, 1.5)
 PARSIMONY = 0.35  # The log evidence that a doubling of the variance, or of the decay, must bring.
 # Two directions or more are not identified by a linear link, so their prior keeps this much room.
-LEAST_CURVED = 2.0**-4
+LEAST_CURVED = 2.0**-2
+# With m loadings and n rows, a scale that varies gains about m^2 / n merely by letting the loadings
+# fit some rows closely. So each doubling of its variance must bring this share of that as well.
+CROWDING = 0.2
 
 
 class Shrinkage(NamedTuple):
@@ -65,41 +68,44 @@ NO_TERMS = Terms(np.zeros(0, int), np.zeros(0), np.zeros(0))
 class Flexibility:
     """The shrinkage of the link's curved terms, and of the terms of the log scale.
 
-    The defaults suit a smooth link, with a scale that seldom changes more than twofold.
+    The defaults suit a smooth link, with a scale that changes only where the data insist.
     """
 
     link: Shrinkage = Shrinkage(2.0**-2, 2.0**-1.5)  # noqa: RUF009
-    scale: Shrinkage = Shrinkage(2.0**-4, 2.0**-1.5)  # noqa: RUF009
+    scale: Shrinkage = Shrinkage(2.0**-6, 2.0**-1.5)  # noqa: RUF009
 
-    def chosen(self, link: Terms, scale: Terms, point: Point, there: Evaluation) -> "Flexibility":
+    def chosen(
+        self, link: Terms, scale: Terms, point: Point, there: Evaluation, nobs: int
+    ) -> "Flexibility":
         """Return the flexibility that the evidence favours, given a maximum under this one."""
-        least = LEAST_CURVED if point.ndim > 1 else 0
+        least = np.log2(LEAST_CURVED) if point.ndim > 1 else -np.inf
+        links = Choices(LOG_VARIANCES[least <= LOG_VARIANCES], LOG_DECAYS, PARSIMONY)
+        crowding = CROWDING * point.nturns**2 / nobs
+        scales = Choices(LOG_VARIANCES, np.log2([self.scale.decay]), PARSIMONY + crowding)
         return Flexibility(
-            _posterior_mean(link, self.link, LOG_DECAYS, least, point, there),
-            _posterior_mean(scale, self.scale, np.log2([self.scale.decay]), 0, point, there),
+            links.best(link, self.link, point, there), scales.best(scale, self.scale, point, there)
         )
 
 
-def _posterior_mean(
-    terms: Terms,
-    current: Shrinkage,
-    log_decays: Array,
-    least: float,
-    point: Point,
-    there: Evaluation,
-) -> Shrinkage:
-    """Return the shrinkage whose logarithms are their posterior means, rounded."""
-    if not terms.places.size:
-        return current
-    powers = LOG_VARIANCES[least <= 2**LOG_VARIANCES]
-    information, score = _quadratic(terms, current, point, there)
-    shapes = terms.factors * 2 ** np.outer(log_decays, terms.orders)
-    logs = log_evidence(information, score, shapes, 2**powers)
-    logs -= PARSIMONY * (log_decays[:, None] + powers)
-    posterior = np.exp(logs - logs.max())
-    posterior /= posterior.sum()
-    variance = 2 ** _nearest_to_mean(powers, posterior.sum(axis=0))
-    return Shrinkage(variance, 2 ** _nearest_to_mean(log_decays, posterior.sum(axis=1)))
+class Choices(NamedTuple):
+    """A grid of shrinkages as powers of 2, whose log prior falls by `parsimony` with each power."""
+
+    variances: Array
+    decays: Array
+    parsimony: float
+
+    def best(self, terms: Terms, current: Shrinkage, point: Point, there: Evaluation) -> Shrinkage:
+        """Return the shrinkage that is nearest the posterior means of the powers."""
+        if not terms.places.size:
+            return current
+        information, score = _quadratic(terms, current, point, there)
+        shapes = terms.factors * 2 ** np.outer(self.decays, terms.orders)
+        logs = log_evidence(information, score, shapes, 2**self.variances)
+        logs -= self.parsimony * (self.decays[:, None] + self.variances)
+        posterior = np.exp(logs - logs.max())
+        posterior /= posterior.sum()
+        variance = 2 ** _nearest_to_mean(self.variances, posterior.sum(axis=0))
+        return Shrinkage(variance, 2 ** _nearest_to_mean(self.decays, posterior.sum(axis=1)))
 
 
 def _nearest_to_mean(values: Array, probabilities: Array) -> float:

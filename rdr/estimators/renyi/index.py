@@ -125,7 +125,7 @@ class Index(Objective):
     def tuned(self, point: Point, there: Evaluation) -> tuple[Self, Evaluation]:
         """Choose the prior from the curvature `there`. Return the new index and its evaluation."""
         index = copy(self)
-        index.ratio = self.ratio.tuned(self.batches[0].ratio, point, there)
+        index.ratio = self.ratio.tuned(self.batches[0].ratio, point, there, len(self.rows))
         if index.ratio != self.ratio:
             ratios = index.ratio.on_batches(self.white, self.partition, self.ndim)
             index.batches = [

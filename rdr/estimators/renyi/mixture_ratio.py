@@ -171,9 +171,9 @@ class MixtureRatio(DensityRatio):
     def rows(self, white: Whitened) -> Whitened:
         return inclusive(white)
 
-    def tuned(self, batch: BatchRatio, point: Point, there: Evaluation) -> Self:
+    def tuned(self, batch: BatchRatio, point: Point, there: Evaluation, nobs: int) -> Self:
         model = cast(Mixture, batch).model
-        chosen = self.flexibility.chosen(model.link_terms, model.scale_terms, point, there)
+        chosen = self.flexibility.chosen(model.link_terms, model.scale_terms, point, there, nobs)
         return replace(self, flexibility=chosen)
 
     def weights(self, white: Whitened) -> Array:

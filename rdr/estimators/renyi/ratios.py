@@ -129,8 +129,8 @@ class DensityRatio(ABC):
         """Return the rows as the index is to weight and whiten them, with `white.z` as their x."""
         return core(white)
 
-    def tuned(self, batch: BatchRatio, point: Point, there: Evaluation) -> Self:
-        """Return the ratio with its prior chosen, from the index's curvature near a maximum."""
+    def tuned(self, batch: BatchRatio, point: Point, there: Evaluation, nobs: int) -> Self:
+        """Return the ratio with its prior chosen, from the curvature on `nobs` rows at a maximum."""
         return self
 
     @abstractmethod

@@ -17,7 +17,7 @@ from rdr.estimators.renyi.intervals import (
 from rdr.estimators.renyi.polynomials import RowGradients, polynomials
 from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingModel
 
-BLUR = 1.5  # Rows added at both ends of a rank interval, so no fit hangs on an exact rank.
+BLUR = 1.5  # Rows added at both ends of an untied rank, so no fit hangs on an exact rank.
 TAIL_POWERS = np.array([[8], [30]])  # Outliers fill about the outer eighth, or thirtieth, of ranks.
 
 PLANE_VARIANCE = (
@@ -45,8 +45,9 @@ class TransformationModel(WorkingModel):
 
     def __init__(self, margin: Margin, rows: Array, ndim: int) -> None:
         low, high = margin.intervals[:, rows]
-        low = np.maximum(low - BLUR / margin.total, 0)
-        high = np.minimum(high + BLUR / margin.total, 1)
+        # Two large ties must not overlap, or a narrow law at their border would predict both.
+        blur = np.maximum(BLUR - (margin.ties[rows] - 1) / 2, 0) / margin.total
+        low, high = np.maximum(low - blur, 0), np.minimum(high + blur, 1)
         self.mass, self.scores = high - low, np.clip(ndtri([low, high]), -EDGE, EDGE)
         self.intervals, self.coordinates = np.array([low, high]), ndtri((low + high) / 2)
         self.polynomials = polynomials(ndim, margin.nterms)

@@ -99,6 +99,11 @@ class Margin:
         return self.response.rank_edges(self.weights)
 
     @cached_property
+    def ties(self) -> Array:
+        """How many rows have each row's response."""
+        return np.bincount(self.response.levels)[self.response.levels]
+
+    @cached_property
     def total(self) -> float:
         """The total weight."""
         return float(self.weights.sum())
