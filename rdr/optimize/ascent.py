@@ -13,6 +13,7 @@ LONGEST_TURN = 0.5  # Radians. Beyond this a step says little about the objectiv
 SUFFICIENT_GAIN = 1e-4  # The share of its slope that a step must realise: Armijo's rule.
 LEAST_BACKTRACK = 0.1  # A failed step is cut to no less than this share of itself.
 SAFE_SLOPE = 0.03  # A last step this short, a sixth of a standard error, is taken unseen.
+SHORT_STEPS = 2
 JITTER = 1e-10  # Relative rounding error in a curvature.
 
 
@@ -62,7 +63,10 @@ def ascend(
             break
         turns = step[: point.nturns]
         step /= max(float(np.sqrt(turns @ turns)) / LONGEST_TURN, 1)
-        step, moved, there = _line_search(objective, point, here, step, tol)
+        # A coarse ascent is often over in a step or two, and what follows it needs the curvature.
+        short = tol > SAFE_SLOPE and iteration < SHORT_STEPS and objective.newton_gain < np.inf
+        curvature = short or step @ here.gradient > objective.newton_gain
+        step, moved, there = _line_search(objective, point, here, step, tol, curvature)
         if not there.value > here.value:  # A kink or rounding: no step gains as much as tol.
             return Ascent(point, here, bool(np.isfinite(there.value)))
         if there.curvature is None:
@@ -82,14 +86,10 @@ def ascend_coefficients(objective: Objective, point: Point, tol: float, maxiter:
 
 
 def _line_search(
-    objective: Objective, point: Point, here: Evaluation, step: Array, tol: float
+    objective: Objective, point: Point, here: Evaluation, step: Array, tol: float, curvature: bool
 ) -> tuple[Array, Point, Evaluation]:
     """Shorten a step until it gains enough or promises less than `tol`, and say where it leads."""
     slope = float(step @ here.gradient)
-    # A coarse ascent is over in few steps, and whatever follows it needs the curvature.
-    curvature = slope > objective.newton_gain or (
-        tol > SAFE_SLOPE and objective.newton_gain < np.inf
-    )
     while True:
         moved = point.moved(step)
         there = objective.evaluate(moved, curvature)

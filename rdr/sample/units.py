@@ -11,6 +11,7 @@ from rdr._typing import Array
 ROUNDING = 4e-15  # Relative differences up to this are rounding error: some 20 units of float64.
 FARTHEST = 1e8  # MADs. A cell beyond this has no weight, and its square could overflow.
 TIE_WIDTH = 1e-6  # Cells this close, as a share of the column's spread, count as equal.
+CHUNK_CELLS = 100_000  # Sorted at once: enough to hide Python's cost, few enough for the cache.
 SPREAD_QUANTILE = 0.8  # Of the deviations, as that spread: high enough to clear most ties.
 
 
@@ -50,29 +51,37 @@ def range_units(x: Array) -> Units:
 
 def robust_units(x: Array) -> Units:
     """Return the columns centred at their medians, and scaled by their nonzero deviations' MAD."""
-    n, third = len(x), max(len(x) // 3, 1)
-    values = np.empty(x.shape, order="F")
+    values, width = np.empty(x.shape, order="F"), max(CHUNK_CELLS // len(x), 1)
 
-    def standardize_column(j: int) -> tuple[float, float, float, bool]:
-        ordered = np.sort(x[:, j])
-        center = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
-        deviations = np.sort(np.abs(ordered - center))
-        # Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as equal.
-        spread = deviations[int(SPREAD_QUANTILE * (n - 1))]
-        tie = max(ROUNDING * abs(center) / 4, TIE_WIDTH * spread)
-        deviations = deviations[deviations > tie]
-        # Only a penalised fit admits a constant column, for which any scale serves.
-        scale = deviations[(len(deviations) - 1) // 2] / ndtri(0.75) if len(deviations) else 1.0
+    def standardize_columns(first: int) -> tuple[Array, ...]:
+        columns = slice(first, first + width)
+        center, scale, *ties = _summaries(np.sort(x[:, columns].T.copy()))
         with np.errstate(over="ignore"):
-            values[:, j] = np.clip((x[:, j] - center) / scale, -FARTHEST, FARTHEST)
-        ends = np.flatnonzero(ordered[1:] - tie > ordered[:-1])
-        runs = np.diff(np.concatenate([[-1], ends, [n - 1]])) if len(ends) < n - 1 else np.ones(1)
-        ties = float(runs @ (runs - 1)) / (n * (n - 1))
-        # No robust scatter survives a dummy, or any column with a third of its cells equal.
-        return center, scale, ties, bool((ordered[third:] - tie > ordered[:-third]).all())
+            values[:, columns] = np.clip((x[:, columns] - center) / scale, -FARTHEST, FARTHEST)
+        return center, scale, *ties
 
-    columns = thread_map(standardize_column, range(x.shape[1]))
-    return Units(values, *map(np.array, zip(*columns, strict=True)))
+    chunks = thread_map(standardize_columns, range(0, x.shape[1], width))
+    return Units(values, *map(np.concatenate, zip(*chunks, strict=True)))
+
+
+def _summaries(ordered: Array) -> tuple[Array, Array, Array, Array]:
+    """Return all but the values of `Units`, from an array whose rows are the sorted columns."""
+    p, n = ordered.shape
+    center = ordered[:, (n - 1) // 2] / 2 + ordered[:, n // 2] / 2
+    deviations = np.sort(np.abs(ordered - center[:, None]))
+    # Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as equal.
+    spread = deviations[:, int(SPREAD_QUANTILE * (n - 1))]
+    tie = np.maximum(ROUNDING * np.abs(center) / 4, TIE_WIDTH * spread)[:, None]
+    at_center = (deviations <= tie).sum(axis=1)
+    scale = deviations[np.arange(p), (at_center + n - 1) // 2] / ndtri(0.75)
+    scale[at_center == n] = 1  # Only a penalised fit admits a constant column. Any scale serves.
+    # Each cell is tied with those between it and the first of its run.
+    places = np.arange(1, n)
+    firsts = np.maximum.accumulate((ordered[:, 1:] - tie > ordered[:, :-1]) * places, axis=1)
+    earlier = places - firsts
+    # No robust scatter survives a dummy, or any column with a third of its cells equal.
+    continuous = (ordered[:, max(n // 3, 1) :] - tie > ordered[:, : -max(n // 3, 1)]).all(axis=1)
+    return center, scale, earlier.sum(axis=1) / max(n * (n - 1) / 2, 1), continuous
 
 
 def standardize(values: Array, weights: Array) -> Array:

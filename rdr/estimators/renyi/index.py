@@ -126,12 +126,9 @@ class Index(Objective):
         """Choose the prior from the curvature `there`. Return the new index and its evaluation."""
         index = copy(self)
         index.ratio = self.ratio.tuned(self.batches[0].ratio, point, there, len(self.rows))
-        if index.ratio != self.ratio:
-            ratios = index.ratio.on_batches(self.white, self.partition, self.ndim)
-            index.batches = [
-                replace(batch, ratio=ratio.with_kernel_part(batch.ratio.kernel_part))
-                for batch, ratio in zip(self.batches, ratios, strict=True)
-            ]
+        index.batches = [
+            replace(batch, ratio=index.ratio.with_own_prior(batch.ratio)) for batch in self.batches
+        ]
         change = index._log_prior(point, curvature=True)
         change.add(self._log_prior(point, curvature=True), -1)
         change.add(there)

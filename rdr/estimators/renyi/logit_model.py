@@ -31,9 +31,7 @@ class MultinomialLogit(WorkingModel):
             np.tile(one.orders, count),
             np.tile(LOGIT_SCALE * one.factors, count),
         )
-        variances = np.full(self.sizes.sum(), LINEAR_VARIANCE)
-        variances[self.link_terms.places] = self.link_terms.variances(margin.flexibility.link)
-        self.precision = np.diag(1 / variances)
+        self.precision = np.eye(self.sizes.sum()) / LINEAR_VARIANCE
         self.coordinates, self.contamination = self.levels.astype(float), np.ones((1, len(rows)))
 
     def at(self, variates: Array, coefficients: Array) -> Likelihoods:

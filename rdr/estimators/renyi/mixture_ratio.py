@@ -176,14 +176,20 @@ class MixtureRatio(DensityRatio):
         chosen = self.flexibility.chosen(model.link_terms, model.scale_terms, point, there, nobs)
         return replace(self, flexibility=chosen)
 
+    def with_own_prior(self, batch: BatchRatio) -> BatchRatio:
+        assert isinstance(batch, Mixture)
+        return replace(batch, model=batch.model.under(self.flexibility))
+
     def weights(self, white: Whitened) -> Array:
         # The mixture itself discounts a distant row that is wrong, so distance need do less.
         return white.weights * np.sqrt(white.robustness)
 
     def on_batches(self, white: Whitened, partition: Partition, ndim: int) -> list[BatchRatio]:
-        margin = Margin(white.response, self.weights(white), partition.nobs, self.flexibility)
+        margin = Margin(white.response, self.weights(white), partition.nobs)
         model_class, batches = _working_model(white.response), partition.batches
-        models = thread_map(lambda rows: model_class(margin, rows, ndim), batches)
+        models = thread_map(
+            lambda rows: model_class(margin, rows, ndim).under(self.flexibility), batches
+        )
         coordinates = np.empty(white.nobs)
         for rows, model in zip(batches, models, strict=True):
             coordinates[rows] = model.coordinates

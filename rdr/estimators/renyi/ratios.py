@@ -133,6 +133,10 @@ class DensityRatio(ABC):
         """Return the ratio with its prior chosen, from the curvature on `nobs` rows at a maximum."""
         return self
 
+    def with_own_prior(self, batch: BatchRatio) -> BatchRatio:
+        """Return a batch's ratio with its prior replaced by this one's."""
+        return batch
+
     @abstractmethod
     def weights(self, white: Whitened) -> Array:
         """Return each row's weight in the index."""

@@ -1,7 +1,7 @@
 """The search for the index's highest local maximum, from a few starts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 
@@ -13,7 +13,7 @@ from rdr.estimators.renyi.blocks import Partition
 from rdr.estimators.renyi.further_starts import exchanges, machine_start
 from rdr.estimators.renyi.index import Index
 from rdr.estimators.renyi.ratios import DensityRatio
-from rdr.estimators.renyi.starts import informed_starts
+from rdr.estimators.renyi.starts import elliptical, informed_starts
 from rdr.optimize.ascent import Ascent, ascend, ascend_coefficients
 from rdr.optimize.objective import Evaluation
 from rdr.optimize.point import Point
@@ -35,9 +35,10 @@ MOST_TRIALS = 3  # A fourth start was almost never the best.
 TRAILING_SHARE, TRAILING_GAIN = 0.15, 5.0  # A start further behind the best gets no trial.
 DISTINCT = 0.4  # Starts nearer than this lead to the same maximum.
 
-# A direction with a larger standard error may be noise, in one dimension and in more. A link of
-# several directions has more local maxima.
-WEAK = (0.2, 0.1)
+WEAK = 0.2  # A direction with a larger standard error may be noise.
+# Skewed predictors mislead the first starts, and give several directions more local maxima.
+DOUBTFUL = 0.07
+SAME = 0.15  # A trial run that ends this near a maximum is on its way there.
 MOST_EXCHANGES = 2
 HOPELESS = 10.0  # A trial run that is this far below a maximum will not overtake it.
 CLEARLY_HIGHER = 2.0  # The wider the search, the higher the noise that it finds.
@@ -114,22 +115,34 @@ class Search:
         return max(trials, key=lambda trial: trial.value)
 
     def _rough(self, index: Index, point: Point, here: Evaluation | None) -> Ascent:
-        return ascend(index, point, ROUGH, min(self.maxiter, ROUGH_STEPS), here=here)
+        """Ascend far enough to compare one maximum with another, and end with the curvature."""
+        ascent = ascend(index, point, ROUGH, min(self.maxiter, ROUGH_STEPS), here=here)
+        if ascent.last.curvature is None:
+            return replace(ascent, last=index.evaluate(ascent.point, curvature=True))
+        return ascent
+
+    def _convincing(self, errors: Array) -> bool:
+        """Return whether directions with these standard errors need no further search."""
+        if len(errors) == 1 or not DOUBTFUL < errors[-1] < WEAK:
+            return bool(errors[-1] < WEAK)
+        # These predictors are centred robustly, so heavy tails alone do not look skewed.
+        return elliptical(self.start_rows.sample.x, self.start_rows.weights)
 
     def _widened(self, index: Index, best: Ascent) -> Ascent:
         """While a direction is poorly determined, look for a better one to take its place."""
         ndim = best.point.ndim
         for attempt in range(min(ndim, MOST_EXCHANGES)):
             errors, axes = standard_errors(best.point, best.last)
-            if errors[-1] < WEAK[:ndim][-1]:
+            if self._convincing(errors):
                 break
             kept = best.point.basis @ axes[:, :-1]
             starts = [] if attempt else [machine_start(self.start_rows, ndim)]
-            starts += exchanges(self.start_rows, kept, ripples=errors[-1] > WEAK[0])
+            starts += exchanges(self.start_rows, kept, ripples=errors[-1] > WEAK)
             if not (starts := _distinct(starts, [best.point.basis])):
                 break
             rival = self.best_trial(index, starts, best.value)
-            if rival.value < best.value - HOPELESS:
+            same = distance(rival.point.basis, best.point.basis, "spectral") < SAME
+            if same or rival.value < best.value - HOPELESS:
                 break
             rival = self._rough(index, rival.point, rival.last)
             if rival.value < best.value + CLEARLY_HIGHER:

@@ -1,7 +1,9 @@
 """Informed starting subspaces. None is random, and all turn with the coordinates."""
 
 import numpy as np
+from scipy.special import chdtri
 
+from rdr._moments import row_lengths
 from rdr._typing import Array
 from rdr.estimators.components import split
 from rdr.estimators.local_gradients import gradient_spectrum
@@ -12,6 +14,8 @@ from rdr.subspace import spectrum
 ANCHORS = 75  # Rows at which gradients are taken. More cost time and find no better start.
 NARROWINGS = 2  # Passes after the first. A start need only be near the maximum.
 WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
+SKEWNESS_LEVEL = 0.001
+TINY = 1e-6  # Added to the length of a row, which may lie at the centre.
 ORDERING_SLICES = 6  # Few enough that each slice's second moments are steady.
 
 
@@ -40,6 +44,18 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
     if 1 < ndim < p:
         bases.append(axes[:, [*range(ndim - 1), ndim]])
     return bases
+
+
+def elliptical(z: Array, weights: Array) -> bool:
+    """Return whether the rows that are further out lie on all sides alike, as the starts assume.
+
+    The statistic is about chi-squared on p degrees of freedom if they do.
+    """
+    lengths = row_lengths(z) + TINY
+    logs = np.log(lengths)
+    terms = z * (weights * (logs - np.average(logs, weights=weights)) / lengths)[:, None]
+    sums, p = terms.sum(axis=0), z.shape[1]
+    return bool(p * (sums @ sums) < chdtri(p, SKEWNESS_LEVEL) * np.vdot(terms, terms))
 
 
 def in_order(white: Whitened, basis: Array) -> Array:

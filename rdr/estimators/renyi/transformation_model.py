@@ -58,14 +58,12 @@ class TransformationModel(WorkingModel):
         self.contamination = np.vstack([self.mass, top, bottom]) / self.mass
 
     def _set_prior(self, margin: Margin, ndim: int) -> None:
-        basis, flexibility = self.polynomials, margin.flexibility
+        basis = self.polynomials
         of_scale = int(np.sum(basis.degrees <= SCALE_DEGREES[:ndim][-1]))
         self.sizes = np.array([basis.size, of_scale])
         self.link_terms = basis.shrinking(0, len(basis.degrees), lowest=2)
         self.scale_terms = basis.shrinking(basis.size, of_scale, lowest=1)
         variances = np.repeat([PLANE_VARIANCE, LEVEL_VARIANCE, 1], [*self.sizes, self.nlogs])
-        variances[self.link_terms.places] = self.link_terms.variances(flexibility.link)
-        variances[self.scale_terms.places] = self.scale_terms.variances(flexibility.scale)
         self.precision = np.diag(1 / variances)
         self.precision[-self.nlogs :, -self.nlogs :] = _shape_precision(margin.nobs)
 

@@ -5,8 +5,10 @@ the common kinds, so the refined ratio mixes the two.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -52,7 +54,7 @@ class WorkingModel(ABC):
     coordinates : ndarray
         Where the kernel estimate places each response.
     link_terms, scale_terms : Terms
-        The coefficients whose prior variances follow the margin's `Flexibility`.
+        The coefficients whose prior variances are set by `under`.
     """
 
     precision: Array
@@ -70,6 +72,15 @@ class WorkingModel(ABC):
     def at(self, variates: Array, coefficients: Array) -> Likelihoods:
         """Return the density ratios of the rows at k x n variates."""
 
+    def under(self, flexibility: Flexibility) -> Self:
+        """Return the model with the prior of its link and scale terms set."""
+        model = copy(self)
+        model.precision = self.precision.copy()
+        groups = (self.link_terms, flexibility.link), (self.scale_terms, flexibility.scale)
+        for terms, shrinkage in groups:
+            model.precision[terms.places, terms.places] = 1 / terms.variances(shrinkage)
+        return model
+
     def start(self, variates: Array, weights: Array) -> Array:
         """Return coefficients from which to search."""
         return np.zeros(len(self.precision))
@@ -81,12 +92,11 @@ class WorkingModel(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """What all batches share: the response's weighted distribution, and the prior's settings."""
+    """The response's weighted distribution in the whole sample, which all batches share."""
 
     response: Response
     weights: Array
     nobs: int
-    flexibility: Flexibility = field(default_factory=Flexibility)
 
     @cached_property
     def intervals(self) -> Array:
