@@ -129,8 +129,8 @@ def test_duplicated_noise_is_still_noise():
     assert rdr.RenyiDR(rng.normal(size=80)[rows], rng.normal(size=(80, 4))[rows]).fit().ndim == 0
 
 
-def test_permutation_tests_stop_at_the_truth(study2):
-    tests = study2.test_dimension(permutations=19)
+def test_permutation_tests_stop_at_the_truth():
+    tests = fit(make_study2(rng=0), 2).test_dimension(permutations=19)
     assert tests.ndim == 2
     assert tests.table["pvalue"].tolist()[:2] == [0.05, 0.05]
 
