@@ -32,7 +32,8 @@ CURVED_ROWS = 25_000  # Effects other than the trend are tested on this many row
 CLIPPED = 0.1  # The share of the response's residuals that are cut off, as in Huber's estimate.
 BOUND = 3.0  # Spreads at which the nonlinear features level off.
 MOST_SKEWNESS = 0.5  # Of an ordinary term. A rare level has far more.
-ORDINARY_LEVEL = 0.03  # Of each test that a term's mean or variance follows the other columns.
+ORDINARY_LEVEL = 0.02  # Of each test that a term's mean or variance follows the relevant indices.
+SOUGHT_LEVEL = 1e-4  # Of the same test on the ridge that was chosen to fit the term best.
 
 
 class TermTest(NamedTuple):
@@ -164,21 +165,24 @@ def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float,
 
 def _is_ordinary(null: NullModel, rows: Rows) -> bool:
     """Return `TermTest.ordinary`."""
-    if len(null.columns) > 1 or null.own:
-        return False
     linear = rows.without(null.columns)[0]
     noise = linear.removed * np.sqrt(len(rows.x))
-    if abs(np.mean(noise**3)) > MOST_SKEWNESS:
+    if len(null.columns) > 1 or abs(np.mean(noise**3)) > MOST_SKEWNESS:
         return False
-    ridges = null.mean + [Ridge.along(rows.x, index) for index in null.indices.T]
-    features = np.hstack([rows.x[:, :0], *(ridge.features(rows.x) for ridge in ridges)])
-    curved = linear.extended(features * rows.root_weights)
-    for values, simple in ((noise, linear), (np.abs(noise), Span.of(rows.root_weights))):
-        left = squares(curved.residuals(simple.residual_basis(values))).sum()
-        gain, df = (1 - left) * simple.df_resid, curved.rank - simple.rank
-        if df and chdtrc(df, max(gain, 0)) < ORDINARY_LEVEL:
-            return False
-    return True
+
+    def pvalue(values: Array, simple: Span, ridges: list[Ridge]) -> float:
+        """Test that some ridges and the other columns add nothing to a simple model."""
+        features = np.hstack([rows.x[:, :0], *(ridge.features(rows.x) for ridge in ridges)])
+        curved = linear.extended(features * rows.root_weights)
+        gain = squares(curved.fitted(simple.residual_basis(values))).sum() * simple.df_resid
+        return float(chdtrc(max(curved.rank - simple.rank, 1), gain))
+
+    relevant = null.mean + [Ridge.along(rows.x, index) for index in null.indices.T]
+    return (
+        pvalue(noise, linear, relevant) > ORDINARY_LEVEL
+        and pvalue(np.abs(noise), Span.of(rows.root_weights), relevant) > ORDINARY_LEVEL
+        and pvalue(noise, linear, null.own) > SOUGHT_LEVEL
+    )
 
 
 def _location(span: Span, rows: Rows) -> Array:
