@@ -11,8 +11,8 @@ from statsmodels.duration.survfunc import SurvfuncRight
 import rdr
 from rdr.diagnostics.refits import refit
 from rdr.estimators.components import with_combinations
-from rdr.estimators.renyi.censoring import IntervalKernelEstimate
 from rdr.estimators.renyi.held_out import fitted_ratios
+from rdr.estimators.renyi.interval_kernel import IntervalKernelEstimate
 from rdr.exceptions import DataError
 from rdr.kernels import Gaussian
 from rdr.sample.censored import Censored

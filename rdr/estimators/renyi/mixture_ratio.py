@@ -9,11 +9,11 @@ import numpy as np
 from rdr._parallel import thread_map
 from rdr._typing import Array
 from rdr.estimators.renyi.blocks import Partition
-from rdr.estimators.renyi.censoring import CensoredModel
 from rdr.estimators.renyi.flexibility import Flexibility
 from rdr.estimators.renyi.kernel_ratio import SHRINKAGE, kernel_estimates
 from rdr.estimators.renyi.logit_model import MultinomialLogit
 from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, Ratios
+from rdr.estimators.renyi.survival_model import SurvivalModel
 from rdr.estimators.renyi.transformation_model import TransformationModel
 from rdr.estimators.renyi.working_models import Margin, WorkingModel
 from rdr.optimize.objective import Evaluation
@@ -28,7 +28,7 @@ WORKING_MODELS: dict[type[Response], type[WorkingModel]] = {
     Numeric: TransformationModel,
     Ordered: TransformationModel,
     Classes: MultinomialLogit,
-    Censored: CensoredModel,
+    Censored: SurvivalModel,
 }
 
 EXACT_ROWS = 600  # Up to here, every row is paired with every other. Then the blocks shrink ...

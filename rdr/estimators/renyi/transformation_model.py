@@ -68,7 +68,7 @@ class TransformationModel(WorkingModel):
         self.precision[-self.nlogs :, -self.nlogs :] = _shape_precision(margin.nobs)
 
     def at(self, variates: Array, coefficients: Array) -> Likelihoods:
-        return _IntervalLikelihoods(self, variates, coefficients)
+        return IntervalLikelihoods(self, variates, coefficients)
 
     def start(self, variates: Array, weights: Array) -> Array:
         """Return a robust ridge regression of the normal scores, with a constant s and T."""
@@ -96,7 +96,7 @@ class TransformationModel(WorkingModel):
         return KNOTS.searchsorted(self.scores), of_score, free * [[-1], [1]] / self.mass
 
 
-class _IntervalLikelihoods(Likelihoods):
+class IntervalLikelihoods(Likelihoods):
     def __init__(self, model: TransformationModel, variates: Array, coefficients: Array) -> None:
         self.model, self.slopes = model, np.exp(coefficients[-model.nlogs :])
         self.surfaces = model.polynomials.at(variates, model.sizes, coefficients)

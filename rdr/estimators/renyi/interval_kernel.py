@@ -1,11 +1,11 @@
-"""The refined ratio of censored times.
+"""The kernel estimate for censored times.
 
 Every part of the mixture must be a law for the *time*, at which a row is judged by the probability
 of its rank interval. Then no direction can gain from predicting which rows are censored. The
 working model and the contamination are such laws as they stand. The kernel estimate is made one.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,17 +15,8 @@ from scipy.special import binom
 from rdr._typing import Array
 from rdr.estimators.renyi.kernel_ratio import KernelEstimate
 from rdr.estimators.renyi.pairs import pair_squares
-from rdr.estimators.renyi.transformation_model import TransformationModel
 
 MOST_BETAS = 40  # Each costs a pass over the pairs. The default bandwidth asks for about 30.
-
-
-class CensoredModel(TransformationModel):
-    """A `TransformationModel` beside which the kernel estimate compares whole rank intervals."""
-
-    def kernel_part(self, estimate: KernelEstimate) -> KernelEstimate:
-        settings = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
-        return IntervalKernelEstimate(**settings, intervals=self.intervals)
 
 
 @dataclass(frozen=True, eq=False)
