@@ -111,7 +111,9 @@ SEVERAL = {
     "three": Design(300, 3, lambda a, b, c, g: several(g, 0.4, a, np.abs(b), c**2, a + c)),
     "mixed": Design(300, 2, mixed),
     "sixteen": Design(
-        200, 2, lambda a, b, c, g: several(g, 1.5, *(np.cos(k) * a + np.sin(k) * b for k in range(16)))
+        200,
+        2,
+        lambda a, b, c, g: several(g, 1.5, *(np.cos(k) * a + np.sin(k) * b for k in range(16))),
     ),
     "mostly noise": Design(200, 2, lambda a, b, c, g: several(g, 0.5, a, b**2, *[0 * a] * 8)),
     "correlation": Design(400, 1, partial(correlation, others=False)),

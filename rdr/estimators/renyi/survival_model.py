@@ -22,7 +22,7 @@ LIMITS = (-100.0, 5.0)  # Of an error. Beyond them that law has no mass, and its
 
 
 class SurvivalModel(TransformationModel):
-    r"""A `TransformationModel` whose error has the law :math:`\Phi((1 - \lambda) e + \lambda g(e))`.
+    r"""A `TransformationModel` with the error law :math:`\Phi((1 - \lambda) e + \lambda g(e))`.
 
     Here g takes the extreme-value law to the normal one. So :math:`\lambda = 0` is a log-normal
     model, and :math:`\lambda = 1` is Cox's. Normal errors would give the earliest events too much
@@ -59,7 +59,9 @@ class _SurvivalLikelihoods(IntervalLikelihoods):
         self.in_logit = share * (1 - share) * (warped - self.ends)
         scores = self.ends + share * (warped - self.ends)
         standard = np.ones(model.nlogs), np.zeros_like(scores)
-        self.values, self.grad_scores, self.scores, _ = interval_ratios(scores, model.mass, *standard)
+        self.values, self.grad_scores, self.scores, _ = interval_ratios(
+            scores, model.mass, *standard
+        )
         self.grad_ends = self.grad_scores * self.in_ends
 
     def gradients(self, weights: Array) -> RowGradients:
@@ -70,7 +72,9 @@ class _SurvivalLikelihoods(IntervalLikelihoods):
 
     def _through_scores(self, grad_scores: Array) -> RowGradients:
         rows = self._through_ends(grad_scores * self.in_ends)
-        return replace(rows, other=np.vstack([(grad_scores * self.in_logit).sum(axis=0), rows.other]))
+        return replace(
+            rows, other=np.vstack([(grad_scores * self.in_logit).sum(axis=0), rows.other])
+        )
 
 
 def _extreme_value_scores(errors: Array) -> tuple[Array, Array]:
@@ -82,4 +86,6 @@ def _extreme_value_scores(errors: Array) -> tuple[Array, Array]:
     hazards = np.exp(logs)
     scores = -ndtri_exp(-hazards)
     inside = (errors > LIMITS[0]) & (errors < LIMITS[1])
-    return scores, inside * HAZARD_SLOPE * np.sqrt(2 * np.pi) * np.exp(logs - hazards + scores**2 / 2)
+    return scores, inside * HAZARD_SLOPE * np.sqrt(2 * np.pi) * np.exp(
+        logs - hazards + scores**2 / 2
+    )
