@@ -191,6 +191,17 @@ def test_a_square_or_product_of_other_terms_can_be_significant():
     assert pvalues[["b", "I(b ** 2)"]].min() > 0.01
 
 
+def test_so_can_one_that_was_computed_before_the_fit():
+    rng = np.random.default_rng(0)
+    a, b, c, d = rng.uniform(0.2, 4, 400), *rng.normal(size=(2, 400)), rng.random(400) < 0.5
+    x = np.c_[a, np.log(a), b, (b**2).round(3), c, d, c * d, rng.normal(size=400)]
+    y = x @ [-1, 3, 1, 0.5, 1, 1, 1, 0] + 0.7 * rng.normal(size=400)
+    results = rdr.SIR(y, x).fit(1)
+    assert results.test_predictors().table["pvalue"].iloc[:-1].max() < 1e-6
+    found = {tuple(family) for family in results._term_tests._families}
+    assert found == {(0, 1), (2, 3), (4, 5, 6)}
+
+
 def test_a_terms_test_ignores_its_coding(frame):
     tables = [
         rdr.SIR.from_formula(f"y ~ a + b + c + {term}", frame).fit(2).test_predictors(term).table

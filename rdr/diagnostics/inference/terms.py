@@ -16,6 +16,7 @@ from scipy.special import chdtrc
 
 from rdr._typing import Array
 from rdr.diagnostics.inference.association import Association, association
+from rdr.diagnostics.inference.families import families
 from rdr.diagnostics.inference.least_squares import TINY, Span, squares
 from rdr.diagnostics.inference.null_model import MOST_AXES, NullModel
 from rdr.diagnostics.inference.ridges import Ridge
@@ -72,11 +73,14 @@ class TermTests:
     def test(self, columns: Array, related: Array | None = None) -> TermTest:
         """Test that some columns play no part.
 
-        `related` are other columns that were computed from the same variables, as x is to x². A
-        curve in them would mimic the term, so they enter only through the linear index, and only
-        the term's trend is tested.
+        `related` are other columns that were computed from the same variables, as x is to x²;
+        `families` finds the commonest kinds unasked. A curve in them would mimic the term, so they
+        enter only through the linear index, and only the term's trend is tested.
         """
-        excluded = columns if related is None else np.append(columns, related)
+        kin = [family for family in self._families if np.isin(family, columns).any()]
+        excluded = np.unique(
+            np.concatenate([columns, *kin, columns if related is None else related])
+        )
         axes, derived = self.ranking[~np.isin(self.ranking, excluded)], len(excluded) > len(columns)
         null = NullModel(self.search_rows, columns, axes, self.directions[:, self.strong], derived)
         rows, fewer = self.rows, self.curved_rows
@@ -114,6 +118,11 @@ class TermTests:
             if strong[i]:
                 span = wider
         return strong
+
+    @cached_property
+    def _families(self) -> list[Array]:
+        parents = self.ranking[self.ranking < len(self.rows.scale)]  # Strata are no term's kin.
+        return families(self.search_rows, parents[: MOST_AXES + 1])
 
     @cached_property
     def ranking(self) -> Array:
