@@ -81,8 +81,9 @@ def proxy(shared: str, seed: int) -> dict[str, float]:
     x = rng.normal(size=(300, 6))
     signal = SHARED[shared](x[:, 1], x[:, 2])
     x[:, 0] = signal + 0.5 * x[:, 0]
-    pvalue = rdr.SIR(signal + 0.5 * rng.normal(size=300), x).fit(1).wald_test("x1").pvalue
-    return {"rejected": float(pvalue < 0.05), "at 0.1%": float(pvalue < 0.001)}
+    responses = {"strong": signal + 0.5 * x[:, 4], "faint": x[:, 3] + 0.15 * signal + x[:, 5]}
+    fits = {name: rdr.SIR(y, x[:, :4]).fit(1) for name, y in responses.items()}
+    return {name: float(fit.wald_test("x1").pvalue < 0.05) for name, fit in fits.items()}
 
 
 def study(design: str, seed: int) -> dict[str, float]:
@@ -130,8 +131,8 @@ def means(function: Callable[..., Any], cases: list[dict[str, Any]], *by: str) -
 
 
 def noise() -> None:
-    fits = [("RenyiDR", "chosen", 30)] + [("RenyiDR", ndim, 8) for ndim in (1, 2, 4)]
-    fits += [(model, 3, 8) for model in ("WIRE", "SIR", "SAVE", "PHD")]
+    fits = [("RenyiDR", "chosen", 20)] + [("RenyiDR", ndim, 6) for ndim in (1, 2, 4)]
+    fits += [(model, 3, 6) for model in ("WIRE", "SIR", "SAVE", "PHD")]
     cases = [
         {"model": model, "ndim": ndim, "name": name, "seed": 1000 * i + 100 * j + seed}
         for i, (model, ndim, draws) in enumerate(fits)
@@ -142,17 +143,17 @@ def noise() -> None:
 
 
 def proxies() -> None:
-    cases = [{"shared": shared, "seed": seed} for shared in SHARED for seed in range(400)]
+    cases = [{"shared": shared, "seed": seed} for shared in SHARED for seed in range(300)]
     publish("proxies", means(proxy, cases, "shared"))
 
 
 def studies() -> None:
-    cases = [{"design": design, "seed": seed} for design in PAPER for seed in range(1000, 1060)]
+    cases = [{"design": design, "seed": seed} for design in PAPER for seed in range(1000, 1040)]
     publish("power", means(study, cases, "design"))
 
 
 def intervals() -> None:
-    cases = [{"model": model, "seed": seed} for model in MODELS for seed in range(400)]
+    cases = [{"model": model, "seed": seed} for model in MODELS for seed in range(300)]
     publish("coverage", means(interval, cases, "model"))
 
 

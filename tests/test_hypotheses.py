@@ -50,10 +50,9 @@ def test_the_pooled_test_is_the_f_test():
 def test_the_sandwichs_law_is_that_of_flipped_signs():
     rng = np.random.default_rng(0)
     term, y = rng.normal(size=(25, 3)), rng.normal(size=(25, 1))
-    null = Span.of(np.ones((25, 1)) * [1, 1])
-    vars(null)["leverage"] = np.zeros(25)
+    leverage = np.zeros(25)
     flips = rng.choice([-1, 1], (2000, 25, 1))
-    pvalues = np.array([association._sandwich(term, y * f, null, None).pvalue for f in flips])
+    pvalues = np.array([association._sandwich(term, y * f, leverage, None).pvalue for f in flips])
     assert_allclose([np.mean(pvalues < level) for level in (0.05, 0.5)], [0.05, 0.5], atol=0.02)
 
 
@@ -150,6 +149,23 @@ def test_copies_of_rows_add_no_evidence_but_equal_rows_of_a_table_do():
 
     x = rng.integers(2, size=(2000, 2)) * 1.0
     assert pvalue(1.0 * (rng.random(2000) < 0.3 + 0.2 * x[:, 0]), x) < 1e-10
+
+
+def test_a_strong_effect_is_clear_in_a_small_sample():
+    pvalues = []
+    for rng in generators(10):
+        x = rng.normal(size=(25, 3))
+        pvalues.append(pvalue(x[:, 0] + 0.4 * rng.normal(size=25), x))
+    assert np.median(pvalues) < 2e-4
+
+
+def test_unequal_variances_are_not_a_trend():
+    pvalues = []
+    for rng in generators(60):
+        x, errors = rng.normal(size=(60, 2)), rng.normal(size=60)
+        x[:, 0] *= np.exp(x[:, 1])
+        pvalues.append(pvalue(errors * np.exp(x[:, 1]), x))
+    assert_level(pvalues)
 
 
 def test_the_only_term_is_tested_against_no_dependence():

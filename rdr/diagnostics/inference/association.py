@@ -14,7 +14,7 @@ there, and misled by unequal variances.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc
+from scipy.special import betainc, stdtr
 
 from rdr._typing import Array
 from rdr.diagnostics.inference.least_squares import (
@@ -28,6 +28,7 @@ from rdr.diagnostics.inference.rows import Rows
 
 MOST_LEVERAGE = 0.99  # A row that the null model fits exactly has no residual to enlarge.
 MOST_SCORES = 1000  # Entries of a row's score. The response's last features give way to this.
+SECOND_CHANCE = 3.0  # The factor on a second p-value, which keeps it from adding to the level.
 CERTAIN = 1e-9  # A statistic whose variance under sign changes is below this cannot vary.
 
 
@@ -46,12 +47,16 @@ def association(term: Array, response: Array, null: Span, rows: Rows) -> Associa
     if not term.size or not response.size or null.df_resid <= term.shape[1]:
         return Association(0.0, 1.0)
     response = response[:, : max(MOST_SCORES // term.shape[1], 1)]
-    statistic, pvalue = _sandwich(term, response, null, rows.clusters)
+    leverage = _leverage(term, null, rows.clusters)
+    statistic, pvalue = _sandwich(term, response, leverage, rows.clusters)
+    if term.shape[1] == response.shape[1] == 1:
+        studentized = _studentized(term, response, leverage, null.df_resid, rows.clusters)
+        pvalue = min(pvalue, SECOND_CHANCE * studentized)
     pooled = _pooled(term, response, null.df_resid, rows.root_weights, rows.clusters)
     return Association(statistic, max(pvalue, pooled))
 
 
-def _sandwich(term: Array, response: Array, null: Span, clusters: Array | None) -> Association:
+def _sandwich(term: Array, response: Array, leverage: Array, clusters: Array | None) -> Association:
     r"""Return :math:`T = S^\top V^{-1} S`, for :math:`V = \sum_c s_c s_c^\top / (1 - h_c)`.
 
     The sums are over G clusters, and :math:`h_c` is a cluster's leverage. V is taken at the null
@@ -60,7 +65,7 @@ def _sandwich(term: Array, response: Array, null: Span, clusters: Array | None) 
     the q columns of the scores. It tends to chi-squared, and is short-tailed for few clusters.
     """
     products = (term[:, :, None] * response[:, None]).reshape(len(term), -1)
-    shrinkage = np.sqrt(1 - np.minimum(_leverage(term, null, clusters), MOST_LEVERAGE))
+    shrinkage = np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))
     basis = orthonormal_basis(cluster_sums(products, clusters) / shrinkage[:, None])
     (count, df), statistic = basis.shape, float(np.sum((shrinkage @ basis) ** 2))
     variance = 2 * (df - np.sum(squares(basis, axis=1) ** 2))
@@ -68,6 +73,23 @@ def _sandwich(term: Array, response: Array, null: Span, clusters: Array | None) 
         return Association(statistic, 1.0)
     size, mean = max(df * (count - df) / variance - 1, CERTAIN), df / count
     return Association(statistic, _beta_tail(statistic / count, size * mean, size * (1 - mean)))
+
+
+def _studentized(
+    term: Array, response: Array, leverage: Array, df_resid: int, clusters: Array | None
+) -> float:
+    """Return the p-value of one score, by the HC3 sandwich and Satterthwaite's df.
+
+    A strong effect swells the variance at the null fit, and in a small sample so hides itself. This
+    variance is taken after fitting the term. With several scores it would be too unsteady.
+    """
+    slope = (term.T @ response).item()
+    errors, information = response - slope * term, cluster_sums(term**2, clusters)[:, 0]
+    shrinkage = 1 - np.minimum(leverage + information, MOST_LEVERAGE)
+    scores = cluster_sums(term * errors, clusters)[:, 0] / shrinkage
+    variance = max(scores @ scores, squares(errors).item() / (df_resid - 1)) + TINY
+    df = min(1 / (information @ information), df_resid) - 1
+    return float(2 * stdtr(df, -abs(slope) / np.sqrt(variance))) if df >= 1 else 1.0
 
 
 def _leverage(term: Array, null: Span, clusters: Array | None) -> Array:

@@ -8,6 +8,7 @@ from rdr.diagnostics.inference.ridges import Pursuit, Ridge
 from rdr.diagnostics.inference.rows import Rows
 
 MEAN_RIDGES = 3  # For the response's mean. Its spread and the term get one each; more cost power.
+SECOND_SHARE = 0.3  # The term gets another if it explains this much, as for a product of columns.
 MOST_AXES = 20  # Columns that ridges may use, beside the indices. It keeps the cost linear in p.
 CHUNK_ROWS = 2000  # Their features fit in the cache.
 
@@ -61,6 +62,8 @@ class NullModel:
             self.spread = pursuit.explain(np.abs(pursuit.span.residuals(scores)), 1)
         term = Span.of(roots).residual_basis(rows.x[:, columns] * roots)
         self.own = pursuit.explain(linear.removed, 1, trending=term)
+        if self.own:
+            self.own += pursuit.explain(linear.removed, 1, trending=term, least=SECOND_SHARE)
 
         self._link: Ridge | None = None
         if self.mean or (single_index and pursuit.spare > len(rows.x) ** 0.25 + 2):

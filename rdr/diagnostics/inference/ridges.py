@@ -119,10 +119,13 @@ class Pursuit:
             for index in self.axes @ self.indices.T
         ]
 
-    def explain(self, targets: Array, most: int, trending: Array | None = None) -> list[Ridge]:
+    def explain(
+        self, targets: Array, most: int, trending: Array | None = None, least: float = 0.0
+    ) -> list[Ridge]:
         """Add up to `most` ridges for the columns of `targets`, while they beat chance.
 
         If the targets are residuals, `trending` holds the same values with their linear trend.
+        Each ridge must also explain the share `least` of what is left.
         """
         trending = targets if trending is None else trending
         ridges: list[Ridge] = []
@@ -130,6 +133,8 @@ class Pursuit:
             residuals = self.span.residual_basis(targets)
             best = self._best(trending, residuals) if residuals.size else None
             if best is None or len(best.coefficients) > self.spare:
+                break
+            if best.gain < least * self._independent(residuals) * residuals.shape[1]:
                 break
             self.spare -= len(best.coefficients)
             features = spline(self.indices @ best.direction, best.knots).T
