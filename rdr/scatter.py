@@ -19,6 +19,7 @@ __all__ = ["MCD", "Classical", "Robust", "Scatter", "StudentT"]
 MOST_STEPS = 1000  # Of any iteration here. Real tables take some tens, and at most about 100.
 TAPER_TAILS = 0.05, 1e-4  # The normal law's, between which a row's weight falls from 1 to 0.
 OUTER_TAIL = 0.025  # Beyond this a row is far: the usual cutoff of a reweighted estimate.
+FULL_STEPS = 100  # Later ones shrink, since a weighted median jumps and can set up a cycle.
 TAPER_TOL = 0.003  # A weight in [0, 1] that changes less has no visible effect on a fit.
 T_TOL = 1e-5  # Relative. Convergence is slow, so the last change understates the error.
 FLOOR = 1e-6  # As a share of the scatter of all rows: enough to keep it invertible.
@@ -92,8 +93,10 @@ class Robust(Scatter):
         floor = _floor(x, weights)
         middle = _middle(p, weights.sum())
         pull = np.full(len(x), -1.0)
-        for _ in range(MOST_STEPS):
+        for step in range(MOST_STEPS):
             previous, pull = pull, _taper(squares * (middle / weighted_median(squares, weights)), p)
+            if step > FULL_STEPS:
+                pull = previous + (pull - previous) * FULL_STEPS / step
             if np.abs(pull - previous).max() < TAPER_TOL:
                 break
             location, scatter = moments(x, weights * pull)
