@@ -13,6 +13,8 @@ from rdr.diagnostics.refits import refit
 from rdr.estimators.components import with_combinations
 from rdr.estimators.renyi.held_out import fitted_ratios
 from rdr.estimators.renyi.interval_kernel import IntervalKernelEstimate
+from rdr.estimators.renyi.survival_model import SurvivalModel
+from rdr.estimators.renyi.working_models import Margin
 from rdr.exceptions import DataError
 from rdr.kernels import Gaussian
 from rdr.sample.censored import Censored
@@ -90,6 +92,18 @@ def test_the_interval_kernel_is_the_mean_of_bernsteins():
     assert_allclose(estimate.similarities(), expected, atol=1e-10)
 
 
+def test_the_errors_range_from_normal_to_proportional_hazards():
+    model = rdr.RenyiDR(**draw("censored"))
+    margin = Margin(model.sample.response, np.ones(200), 200)
+    working = SurvivalModel(margin, np.arange(200), 1)
+    laws = {-40: stats.norm(), 40: stats.gumbel_l(0.3184, 0.8687)}  # Matched at the median.
+    for logit, law in laws.items():
+        coefficients = np.zeros(len(working.precision))
+        coefficients[-working.nlogs - 1] = logit
+        probabilities = working.at(np.zeros((1, 200)), coefficients).values * working.mass
+        assert_allclose(probabilities, np.diff(law.cdf(working.scores), axis=0)[0], atol=1e-4)
+
+
 @pytest.mark.parametrize("kind", MAIN + CROSSED)
 def test_the_one_direction_is_found(kind):
     results = rdr.RenyiDR(**draw(kind, n=300)).fit()
@@ -105,7 +119,7 @@ def test_noise_has_no_structure(kind):
 
 @pytest.mark.parametrize("kind", MAIN + CROSSED[:3])
 def test_the_gradient_matches_differences(kind):
-    model = rdr.RenyiDR(**draw(kind, n=120))
+    model = rdr.RenyiDR(**draw(kind, signal=2))
     estimator = model.estimator
     white = with_combinations(estimator.whiten(model.sample))
     index = estimator.index(white, estimator.ratio, estimator.ratio.partition(white), AXES[:, :2])
@@ -143,6 +157,32 @@ def test_the_order_of_responses_changes_nothing(kind):
     first = rdr.RenyiDR(**data).fit(ndim=2).params
     second = rdr.RenyiDR(data["endog"][:, ::-1], data["exog"]).fit(ndim=2).params
     assert distance(first, second) < 1e-2
+
+
+def combinations(y, x):
+    model = rdr.RenyiDR(y, x)
+    return with_combinations(model.estimator.whiten(model.sample)).response.combinations
+
+
+def test_only_the_pair_whose_correlation_varies_is_added():
+    data = draw("correlation", signal=2)
+    assert combinations(data["endog"][:, ::-1], data["exog"]).pairs == [(1, 2)]
+
+
+def test_a_constant_correlation_seldom_adds_anything_among_rare_dummies():
+    rng, added = np.random.default_rng(6), 0
+    for _ in range(20):
+        y = rng.normal(size=(300, 3)) + rng.normal(size=(300, 1))
+        sums, pairs = combinations(y, (rng.random((300, 8)) < 0.08).astype(float))
+        added += sums.shape[1] + len(pairs)
+    assert added <= 2
+
+
+def test_an_error_that_responses_share_is_cancelled():
+    rng = np.random.default_rng(7)
+    x, shared = rng.normal(size=(300, 4)), rng.normal(0, 3, (300, 1))
+    y = shared + np.outer(x[:, 0], [0.3, 0]) + rng.normal(0, 0.1, (300, 2))
+    assert distance(rdr.RenyiDR(y, x).fit(ndim=1).params, AXES[:, :1]) < 0.12
 
 
 def test_an_error_in_one_response_leaves_the_other_in_the_fit():

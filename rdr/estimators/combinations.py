@@ -11,28 +11,26 @@ from scipy.linalg import eigh
 from scipy.special import chdtrc
 
 from rdr._typing import Array
+from rdr.sample.multiple import Combinations
+from rdr.sample.partitions import evenly_spread
 from rdr.sample.responses import Numeric
+from rdr.sample.whitening import Whitened
 
 LEVEL = 0.01  # The chance of adding a pair in vain.
 MOST_SUMS = 3  # Of each kind. A few directions cannot need more.
 CLEAR = 2.5  # A canonical variate must have this many times the information that chance gives, ...
 LEAST_GAIN = 1.5  # ... and this many times that of all the margins.
+GRAM_ROWS = 300  # Enough to estimate the first two moments of a statistic.
+TINY = 1e-30  # Added to divisors that are 0 where nothing varies.
 RIDGE = 1.0  # One imaginary row, which keeps a regression on few rows determined.
 
 
-def informative_combinations(z: Array, scores: Array, weights: Array) -> Array:
-    """Return m x c multipliers of the n x m `scores`, given the white predictors z.
-
-    They give the sum and the difference of each pair whose correlation varies, in units of the two
-    responses' residuals, and any sums in which an error that the responses share cancels.
-    """
+def informative_combinations(white: Whitened, scores: Array) -> Combinations:
+    """Choose from n x m `scores`. The sums are those in which a shared error cancels."""
+    z, weights = white.z, white.weights * white.robustness
     weights = weights / weights.mean()
-    residuals = np.column_stack([_residuals(z, column, weights) for column in scores.T])
-    units = np.diag(1 / np.sqrt(weights @ residuals**2 + RIDGE))
-    chosen = [_cancelling(z, scores, weights)]
-    for j, k in _varying_pairs(z, residuals, weights):
-        chosen += [units[j] + units[k], units[j] - units[k]]
-    return np.column_stack(chosen)
+    residuals = np.array([_residuals(z, column, weights) for column in scores.T])
+    return Combinations(_cancelling(z, scores, weights), _varying_pairs(white, residuals, weights))
 
 
 def _cancelling(z: Array, scores: Array, weights: Array) -> Array:
@@ -60,7 +58,7 @@ def _residuals(z: Array, scores: Array, weights: Array) -> Array:
     plane = np.column_stack([np.ones(len(z)), z])
     slopes = _regression(plane, scores, weights)
     curvatures, axes = np.linalg.eigh((z.T * (weights * (scores - plane @ slopes))) @ z)
-    trend = slopes[1:] / max(np.linalg.norm(slopes[1:]), np.finfo(float).tiny)
+    trend = slopes[1:] / max(np.linalg.norm(slopes[1:]), TINY)
     u = z @ np.column_stack([trend, axes[:, np.argsort(np.abs(curvatures))[-2:]]])
     first, second = np.triu_indices(u.shape[1])
     terms = np.column_stack([plane, u[:, first] * u[:, second]])
@@ -72,16 +70,31 @@ def _regression(terms: Array, scores: Array, weights: Array) -> Array:
     return np.linalg.solve(weighted @ terms + RIDGE * np.eye(len(weighted)), weighted @ scores)
 
 
-def _varying_pairs(z: Array, residuals: Array, weights: Array) -> list[tuple[int, int]]:
-    """Return the pairs whose residuals' product has a trend, or curvature, in z."""
-    p, pvalues = z.shape[1], {}
-    for j, k in combinations(range(residuals.shape[1]), 2):
-        ranks = Numeric(residuals[:, j] * residuals[:, k]).mid_ranks(weights) - 0.5
-        e = weights * ranks / max(np.linalg.norm(weights * ranks), np.finfo(float).tiny)
-        # Without dependence, each entry of these is standard normal, and the diagonal has twice
-        # that variance.
-        trend, curvature = e @ z, (z.T * e) @ z
-        tails = chdtrc(p, trend @ trend), chdtrc(p * (p + 1) / 2, (curvature**2).sum() / 2)
-        pvalues[j, k] = 2 * min(tails)
+def _varying_pairs(white: Whitened, residuals: Array, weights: Array) -> list[tuple[int, int]]:
+    """Return the pairs whose m x n residuals have a product with a trend, or curvature, in z."""
+    z, some = white.z, evenly_spread(white, GRAM_ROWS)
+    gram = z[some] @ z[some].T
+    scales, df = np.transpose([_null_law(each, weights[some]) for each in (gram, gram**2)])
+    pvalues = {}
+    for j, k in combinations(range(len(residuals)), 2):
+        ranks = Numeric(residuals[j] * residuals[k]).mid_ranks(weights) - 0.5
+        e = weights * ranks / max(float(np.linalg.norm(weights * ranks)), TINY)
+        statistics = np.array([np.sum((e @ z) ** 2), np.sum(((z.T * e) @ z) ** 2)])
+        pvalues[j, k] = 2 * chdtrc(df, statistics / scales).min()
     best = sorted(pvalues, key=pvalues.__getitem__)[:MOST_SUMS]
     return [pair for pair in best if pvalues[pair] < LEVEL / len(pvalues)]
+
+
+def _null_law(gram: Array, weights: Array) -> tuple[float, float]:
+    r"""Return Satterthwaite's scale and degrees of freedom for :math:`e^\top G e`.
+
+    For an unrelated e of length 1, the mean is that of the centred G's diagonal, and the variance
+    is twice the mean square of its other entries.
+    """
+    means = gram @ weights / (weights.sum() + TINY)
+    centred = gram - means - means[:, None] + means @ weights / (weights.sum() + TINY)
+    shares = weights**2 / (weights @ weights + TINY)
+    mean = shares @ centred.diagonal() + TINY
+    np.fill_diagonal(centred, 0)
+    variance = 2 * shares @ centred**2 @ shares + TINY
+    return variance / (2 * mean), 2 * mean**2 / variance

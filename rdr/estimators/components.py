@@ -29,13 +29,12 @@ def with_combinations(white: Whitened, like: Whitened | None = None) -> Whitened
     response, several = white.response, _pooled(white.response)
     if not isinstance(several, Multiple) or (like is None and several.combinations is not None):
         return white
-    if like is None:
+    chosen = None if like is None else cast(Multiple, _pooled(like.response)).combinations
+    if chosen is None:
         scores = np.empty(several.values.shape)
         for rows, part in response.parts:
             scores[rows] = cast(Multiple, part).scores
-        chosen = informative_combinations(white.z, scores, white.weights * white.robustness)
-    else:
-        chosen = cast(Array, cast(Multiple, _pooled(like.response)).combinations)
+        chosen = informative_combinations(white, scores)
     several = replace(several, combinations=chosen)
     response = replace(response, pooled=several) if isinstance(response, Stratified) else several
     return replace(white, sample=white.sample.with_response(response))

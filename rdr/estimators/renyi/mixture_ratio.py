@@ -12,6 +12,7 @@ from rdr.estimators.renyi.blocks import Partition
 from rdr.estimators.renyi.flexibility import Flexibility
 from rdr.estimators.renyi.kernel_ratio import SHRINKAGE, kernel_estimates
 from rdr.estimators.renyi.logit_model import MultinomialLogit
+from rdr.estimators.renyi.partner_model import PartnerModel
 from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, Ratios
 from rdr.estimators.renyi.survival_model import SurvivalModel
 from rdr.estimators.renyi.transformation_model import TransformationModel
@@ -20,6 +21,7 @@ from rdr.optimize.objective import Evaluation
 from rdr.optimize.point import Point
 from rdr.sample.censored import Censored
 from rdr.sample.inclusive import inclusive
+from rdr.sample.multiple import Partnered
 from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.whitening import Whitened
 from rdr.subspace import orthonormal
@@ -29,6 +31,7 @@ WORKING_MODELS: dict[type[Response], type[WorkingModel]] = {
     Ordered: TransformationModel,
     Classes: MultinomialLogit,
     Censored: SurvivalModel,
+    Partnered: PartnerModel,
 }
 
 EXACT_ROWS = 600  # Up to here, every row is paired with every other. Then the blocks shrink ...

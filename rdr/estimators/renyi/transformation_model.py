@@ -97,11 +97,13 @@ class TransformationModel(WorkingModel):
 
 
 class IntervalLikelihoods(Likelihoods):
+    """A `TransformationModel` at one point."""
+
     def __init__(self, model: TransformationModel, variates: Array, coefficients: Array) -> None:
         self.model, self.slopes = model, np.exp(coefficients[-model.nlogs :])
         self.surfaces = model.polynomials.at(variates, model.sizes, coefficients)
         self.values, self.grad_ends, self.ends, self.inverse_scale = interval_ratios(
-            model.scores, model.mass, self.slopes, self.surfaces.heights
+            model.scores, model.mass, self.slopes, self._location_and_scale()
         )
 
     def gradients(self, weights: Array) -> RowGradients:
@@ -115,6 +117,9 @@ class IntervalLikelihoods(Likelihoods):
         pieces, of_score, of_mass = self.model.in_ranks
         rates = self.inverse_scale * self.slopes[pieces] * of_score
         return weights * (self.grad_ends * rates - of_mass)
+
+    def _location_and_scale(self) -> Array:
+        return self.surfaces.heights
 
     def _through_ends(self, grad_ends: Array) -> RowGradients:
         fixed = self.ends, self.inverse_scale, self.model.scores, self.slopes
