@@ -218,6 +218,12 @@ def test_so_can_one_that_was_computed_before_the_fit():
     assert found == {(0, 1), (2, 3), (4, 5, 6)}
 
 
+def test_a_level_of_one_row_is_not_a_function_of_another_column():
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=200)
+    assert pvalue(a**2 + 0.5 * rng.normal(size=200), np.c_[a, a == a.max()]) < 1e-6
+
+
 def test_a_terms_test_ignores_its_coding(frame):
     tables = [
         rdr.SIR.from_formula(f"y ~ a + b + c + {term}", frame).fit(2).test_predictors(term).table

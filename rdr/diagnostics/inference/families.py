@@ -8,12 +8,12 @@ from rdr.diagnostics.inference.rows import Rows
 
 EXACT = 1e-5  # A fit that leaves this share of a sum of squares is exact, but for rounded cells.
 INVOLVED = 1e-4  # A column has a part in such a fit if it accounts for more than this share.
-LEAST_SPARE_ROWS = 10  # With fewer, a relation could hold by chance.
+LEAST_ROWS = 5  # A relation that fewer rows could break may hold by chance.
 
 
 def families(rows: Rows, parents: Array) -> list[Array]:
     """Return sets of columns, each of which is some of the `parents` and functions of them."""
-    if len(rows.x) < rows.x.shape[1] + LEAST_SPARE_ROWS:
+    if len(rows.x) < rows.x.shape[1] + LEAST_ROWS:
         return []
     found = [_monotone_in(rows.x, parent) for parent in parents] + _products(rows, parents)
     return [family for family in found if len(family) > 1]
@@ -23,7 +23,9 @@ def _monotone_in(x: Array, parent: int) -> Array:
     """Return the columns that are monotone functions of one, which is among them."""
     steps = np.diff(x[np.argsort(x[:, parent])], axis=0)
     monotone = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    return np.flatnonzero(monotone & ~steps[steps[:, parent] == 0].any(axis=0))
+    found = np.flatnonzero(monotone & ~steps[steps[:, parent] == 0].any(axis=0))
+    varied = np.count_nonzero(x[:, found] != np.median(x[:, found], axis=0), axis=0)
+    return found[varied >= LEAST_ROWS]
 
 
 def _products(rows: Rows, parents: Array) -> list[Array]:
