@@ -1,6 +1,6 @@
 """Choosing the dimension by cross-validation, which is what `fit` does."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from rdr._typing import Array
 from rdr.diagnostics.trend import has_trend
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimator
-from rdr.estimators.renyi.held_out import blended_log_ratios, fitted_ratios
+from rdr.estimators.renyi.held_out import blended, fitted_ratios
 from rdr.sample.partitions import folds, independent_units, thinned
 from rdr.sample.whitening import Whitened
 
@@ -20,10 +20,10 @@ MOST_CHOSEN = 20  # The highest dimension that `fit` considers by itself.
 # A large sample is thinned to the most of: so many rows, so many for each column, and this share.
 ROWS, ROWS_PER_COLUMN, ROW_SHARE = 5000, 20, 0.05
 
-# A direction of noise mostly loses on held-out rows, so a modest bar keeps it out.
-TOLL = 3.0  # What each direction must add to the summed held-out log ratio, ...
-ERRORS = 1.25  # ... and by how many standard errors.
-FIRST_TOLL = 3.0  # What any structure must add besides. Noise then passes in under 1% of samples.
+# A direction of noise mostly loses on held-out rows, so a modest bar keeps it out: a gain of one
+# standard error, and of these tolls.
+TOLL = 3.0  # What each direction must add to the summed held-out log ratio.
+FIRST_TOLL = 4.0  # What any structure must add besides. Noise then passes in under 1% of samples.
 
 # The remaining folds are skipped once they are unlikely to overturn the verdict.
 FIRST_FOLDS = 2  # One search may miss the best maximum, so one fold never decides.
@@ -49,23 +49,28 @@ class Choice(NamedTuple):
     gains: Array = np.zeros((0, len(Gain._fields)))
 
 
-@dataclass(eq=False)
 class CrossValidation:
-    """Held-out log density ratios. Each comes from a fresh search that never saw its row."""
+    """Held-out density ratios. Each comes from a fresh search that never saw its row.
 
-    estimator: Estimator
-    white: Whitened
-    runner: Runner
-    _ratios: dict[int, list[Array]] = field(default_factory=dict)
+    Attributes
+    ----------
+    whole : Whitened
+        The sample, with one of each set of copies.
+    white : Whitened
+        The rows that are divided into folds. The far ones count little, in the fits and in the
+        scores. Otherwise a direction would gain merely by telling a group of errors from the rest.
+    """
 
-    def __post_init__(self) -> None:
-        self.estimator, self.whole = (
-            self.estimator.roughly(),
-            without_copies(self.estimator, self.white),
-        )
-        most = max(ROWS, ROWS_PER_COLUMN * self.white.z.shape[1], ROW_SHARE * self.whole.nobs)
-        self.white = thinned(self.whole, int(most))
-        self.masks, self.units = folds(self.white, FOLDS), independent_units(self.white)
+    def __init__(self, estimator: Estimator, white: Whitened, runner: Runner) -> None:
+        self.estimator, self.runner = estimator.roughly(), runner
+        self.whole = without_copies(estimator, white)
+        most = max(ROWS, ROWS_PER_COLUMN * white.z.shape[1], ROW_SHARE * self.whole.nobs)
+        some = thinned(self.whole, int(most))
+        self.masks, self.units = folds(some, FOLDS), independent_units(some)
+        core = some.reweighted(np.sqrt(some.robustness) / some.weights.mean())
+        self.white = replace(core, robustness=np.ones(some.nobs))
+        self._fitted: dict[int, list[Array]] = {}
+        self._averaged_with: dict[int, int] = {}
 
     def choose(self, max_dim: int, thorough: bool = False) -> Choice:
         """Add directions while they gain. If `thorough`, try all dimensions on all folds.
@@ -93,24 +98,43 @@ class CrossValidation:
             words = f"a test of linear trend at 1%, though no direction held up in {words}"
         return Choice(ndim, words, np.array(gains))
 
-    def log_ratios(self, ndim: int, count: int) -> Array:
-        """Return the weighted log ratios of the rows in the first `count` folds, fold by fold."""
+    def score(self, ndim: int) -> float:
+        """Return the mean held-out log ratio, over all folds, of a dimension that was tried."""
+        count = len(self.masks)
+        weights = self.white.weights[self._rows(count)]
+        return float(np.average(np.log(self._ratios(ndim, count)), weights=weights))
+
+    def _ratios(self, ndim: int, count: int) -> Array:
+        """Return the held-out ratios of the rows in the first `count` folds, fold by fold."""
         weights = self.white.weights[self._rows(count)]
         if not ndim:
-            return np.zeros(len(weights))
-        known = self._ratios.setdefault(ndim, [])
-        if missing := self.masks[len(known) : count]:
+            return np.ones(len(weights))
+        fitted = self._fitted.setdefault(ndim, [])
+        if missing := self.masks[len(fitted) : count]:
             task = partial(_ratios_without, self.estimator, self.white, ndim)
-            known += self.runner.map(f"folds, d = {ndim}", task, missing)
-        return weights * blended_log_ratios(np.hstack(known[:count]), weights)
+            fitted += self.runner.map(f"folds, d = {ndim}", task, missing)
+        ratios = blended(np.hstack(fitted[:count]), weights)
+        if ndim in self._averaged_with:
+            return (ratios + self._ratios(self._averaged_with[ndim], count)) / 2
+        return ratios
 
-    def gain(self, ndim: int, lower: int, count: int) -> Gain:
-        """Return the gain over a `lower` dimension, or over no structure if that does better."""
-        rows, baseline = self._rows(count), self.log_ratios(lower, count)
-        gains = self.log_ratios(ndim, count) - (baseline if baseline.sum() > 0 else 0)
+    def _gain(self, ndim: int, lower: int, count: int) -> Gain:
+        """Return the gain over a `lower` dimension, or over no structure if that does better.
+
+        A faint direction is estimated so roughly that it may lose more than it brings. So the mean
+        of the two dimensions' ratios stands for the higher one, where that does better.
+        """
+        rows = self._rows(count)
         weights = self.white.weights[rows]
-        mean = gains.sum() / weights.sum()
-        by_unit = np.bincount(self.units[rows], gains - mean * weights)
+        if weights @ np.log(self._ratios(lower, count)) < 0:
+            lower = 0
+        self._averaged_with.pop(ndim, None)
+        relative = self._ratios(ndim, count) / self._ratios(lower, count)
+        if weights @ np.log((relative + 1) / 2) > weights @ np.log(relative):
+            relative, self._averaged_with[ndim] = (relative + 1) / 2, lower
+        gains = np.log(relative)
+        mean = float(np.average(gains, weights=weights))
+        by_unit = np.bincount(self.units[rows], weights * (gains - mean))
         return Gain(mean, float(np.linalg.norm(by_unit) / weights.sum()), len(rows))
 
     def _weigh(self, ndim: int, lower: int, first: int) -> tuple[bool, Gain]:
@@ -119,12 +143,12 @@ class CrossValidation:
         From a share t of the rows with the standard error s, the mean over all of them will have
         the error :math:`s \sqrt{t}`, and is now known to within :math:`s \sqrt{1 - t}`.
         """
-        toll = (TOLL * (ndim - lower) + FIRST_TOLL * (lower == 0)) / self.white.nobs
+        toll = (TOLL * (ndim - lower) + FIRST_TOLL * (lower == 0)) / self.white.weights.sum()
         for count in range(min(first, len(self.masks)), len(self.masks) + 1):
-            gain = self.gain(ndim, lower, count)
+            gain = self._gain(ndim, lower, count)
             share = gain.nobs / self.white.nobs
             df = max(len(np.unique(self.units[self._rows(count)])) - 1, 1)
-            margin = gain.mean - max(toll, ERRORS * gain.error * np.sqrt(share))
+            margin = gain.mean - max(toll, gain.error * np.sqrt(share))
             doubt = DOUBT_TO_KEEP if margin > 0 else DOUBT_TO_DROP
             if abs(margin) >= stdtrit(df, 1 - doubt) * gain.error * np.sqrt(1 - share):
                 break

@@ -9,7 +9,7 @@ import pandas as pd
 from rdr._parts import check_choice
 from rdr._typing import Array
 from rdr.diagnostics.dimension import STEADY, steadiest
-from rdr.diagnostics.validation import ERRORS, FIRST_TOLL, TOLL, CrossValidation
+from rdr.diagnostics.validation import FIRST_TOLL, TOLL, CrossValidation
 from rdr.report import choice_plots
 from rdr.report.tables import Summary, frame_table
 from rdr.subspace import METRICS
@@ -83,14 +83,13 @@ class DimensionSelection:
     @classmethod
     def from_validation(cls, validation: CrossValidation, max_dim: int) -> "DimensionSelection":
         """Cross-validate dimensions 0 to `max_dim` on all folds, and label the outcome."""
-        choice, count = validation.choose(max_dim, thorough=True), len(validation.masks)
-        sums = [validation.log_ratios(k, count).sum() for k in range(max_dim + 1)]
-        columns = {"score": sums / validation.white.weights.sum()}
+        choice = validation.choose(max_dim, thorough=True)
+        columns = {"score": np.array([validation.score(k) for k in range(max_dim + 1)])}
         columns["std err"] = np.append(0, choice.gains[:, 1])
         rule = (
             f"by {choice.chosen_by}. The score is the mean held-out log density ratio. It must "
-            f"gain {TOLL + FIRST_TOLL:g} / n from the first direction and {TOLL:g} / n from each other, "
-            f"and {ERRORS:g} of that gain's standard errors"
+            f"gain {TOLL + FIRST_TOLL:g} / n from the first direction and {TOLL:g} / n from each "
+            "other, and no less than that gain's standard error"
         )
         return cls("cv", choice.ndim, pd.DataFrame(columns).rename_axis("ndim"), rule)
 

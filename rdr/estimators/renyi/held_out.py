@@ -40,7 +40,7 @@ def fitted_ratios(estimator: Estimator, estimate: Estimate) -> Array:
     return np.array([mixture, kernel])
 
 
-def blended_log_ratios(ratios: Array, weights: Array) -> Array:
-    """Return the logs of whichever blend of some rows' `fitted_ratios` does best on them."""
-    blends = np.log(SHARES * ratios[0] + (1 - SHARES) * ratios[1])
-    return blends[np.argmax(blends @ weights)]
+def blended(ratios: Array, weights: Array) -> Array:
+    """Return whichever blend of some rows' `fitted_ratios` does best on them."""
+    blends = SHARES * ratios[0] + (1 - SHARES) * ratios[1]
+    return blends[np.argmax(np.log(blends) @ weights)]
