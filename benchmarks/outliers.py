@@ -12,8 +12,8 @@ import pandas as pd
 import rdr
 from benchmarks.common import main, publish, run
 
-DRAWS = 100
-SIZES = (30, 4), (60, 25), (200, 6), (2000, 6)
+DRAWS = 60
+SIZES = (30, 4), (60, 25), (200, 6), (1000, 6)
 
 # Each takes correlated normal columns.
 PREDICTORS: dict[str, Callable[..., Any]] = {
@@ -52,7 +52,7 @@ CLASSICAL = {
 
 def draw(shape: str, n: int, p: int, seed: int) -> tuple[Any, Any]:
     """Return a clean response and predictors."""
-    rng = np.random.default_rng([n, seed])
+    rng = np.random.default_rng([n, seed, *shape.encode()])
     z, noise = 0.8 * rng.normal(size=(n, p)) + 0.6 * rng.normal(size=(n, 1)), rng.normal(size=n) / 2
     x = PREDICTORS.get(shape, PREDICTORS["normal"])(z, rng).astype(float)
     variate = (x[:, 0] + x[:, 1]) / 1.65
@@ -109,7 +109,7 @@ def power() -> None:
         {"error": error, "n": n, "seed": seed}
         for n in (50, 300)
         for error in ERRORS
-        for seed in range(DRAWS // 2)
+        for seed in range(DRAWS // 3)
     )
     table = run(spoiled, cases).pivot_table(["flagged", "on top"], "error", "n", sort=False)
     table.columns = [f"{measure}, n = {n}" for measure, n in table.columns]
@@ -134,7 +134,7 @@ def classical() -> None:
             "known outliers": len(known),
             "flagged": flagged[known].sum(),
             "others flagged": flagged.drop(known).sum(),
-            "their ranks": " ".join(f"{rank:.0f}" for rank in sorted(ranks[known])),
+            "their ranks": " ".join(f"{rank:g}" for rank in sorted(ranks[known])),
         }
     publish("outlier-classical", pd.DataFrame(rows).T.rename_axis("data"))
 

@@ -201,7 +201,8 @@ class Influence:
         sizes = self.sif.abs()
         share = max(NOTABLE_SHARE, NOTABLE_TIMES / len(sizes))
         cutoff = max(np.sqrt(share * (sizes @ sizes)), LEAST_NOTABLE)
-        return row_plots.Measure(sign * sizes, label, sign * cutoff, f"{share:.0%} of total")
+        caption = f"{share:.0%} of total"
+        return row_plots.Measure(sign * sizes, label, sign * cutoff, caption, pinned=False)
 
     @cached_property
     def _strangest(self) -> Array:

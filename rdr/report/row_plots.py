@@ -20,12 +20,16 @@ CAPTION: dict[str, Any] = {"color": GREY, "fontsize": 8, "textcoords": "offset p
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """A value for each row, and the cutoff beyond which a row stands out."""
+    """A value for each row, and the cutoff beyond which a row stands out.
+
+    Unless it is `pinned`, a cutoff far beyond every value is not drawn, since it would squash them.
+    """
 
     values: pd.Series
     label: str
     cutoff: float
     caption: str
+    pinned: bool = True
 
     @property
     def beyond(self) -> Array:
@@ -63,6 +67,8 @@ def against(ax: "Axes | None", across: Measure, up: Measure, names: int | None) 
 
 def _level(ax: "Axes", measure: Measure) -> None:
     """Draw a cutoff across the axes, with its caption outside them, clear of any name."""
+    if not measure.pinned and abs(measure.cutoff) > 2 * measure.values.abs().max():
+        return
     ax.axhline(measure.cutoff, **CUTOFF)
     caption, place = measure.caption.replace(" ", "\n", 1), ax.get_yaxis_transform()
     ax.annotate(caption, (1, measure.cutoff), (3, 0), place, va="center", **CAPTION)
@@ -73,6 +79,6 @@ def _points(
 ) -> "Figure":
     dots(ax, x, y, color=BLUE)
     dots(ax, x[beyond], y[beyond], color=VERMILION, alpha=1, s=20)
-    ax.margins(0.06)
+    ax.margins(0.06, 0.1)
     name_points(ax, x, y, named, labels)
     return figure(ax)

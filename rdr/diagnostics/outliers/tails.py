@@ -26,6 +26,7 @@ DEGREES = np.array([0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 20, 100])[:
 # The log prior is -RELUCTANCE / (degrees ** 2 * distinct values). A few values cannot rule out
 # Cauchy's tail, under which nothing is an outlier, so there it has to be shown. Many values can.
 RELUCTANCE = 120
+LUMP_RELUCTANCE = 6  # A multiplier for once a gap is shown, and a long tail has had its chance.
 RELUCTANT_ROWS = 40  # With fewer rows in all, the prior grows no stronger.
 LOG_SCALES = np.linspace(-4, 4, 9)[:, None]  # A flat prior, on a grid of standard errors.
 
@@ -109,16 +110,19 @@ def _above_gap(levels: Array, counts: Array, cut: int, n: int, reluctance: float
     # Tied values were rounded, so they stand for the whole step down to the next value.
     excesses = levels[cut:end] - levels[end] - steps * (1 - 1 / ties) / 2
     edge = levels[cut] - levels[end]
-    suspects = np.maximum(levels[:cut] - levels[end] - steps.min() * (ties.max() > 1), edge)
+    rounding = steps[0] if ties[0] > 1 else steps.min() * (ties.max() > 1)
+    suspects = np.maximum(levels[:cut] - levels[end] - rounding, edge)
     # Rows that are all repeated, as in a panel, tell no more than one copy does.
     weights = ties / (np.gcd.reduce(ties) if len(ties) > TAIL_VALUES else 1)
     weights *= min(TAIL_ROWS / weights.sum(), 1)
 
-    whole = _Tail.fit(excesses, weights, counts[:end].sum() / n, edge, cut, reluctance)
-    gap = cut**CHARGE * whole.chances(edge, suspects[-1:], power=cut)
+    # A pile may be one value that was copied or heaped, so piles count for less than their rows.
+    count = int(np.clip(counts[:cut].sum() // ties.min(), cut, 2 * cut - (cut == 1)))
+    whole = _Tail.fit(excesses, weights, counts[:end].sum() / n, edge, count, reluctance)
+    gap = cut**CHARGE * whole.chances(edge, suspects[-1:], power=count)
     if cut == 1 or gap[0] >= 1:
         return np.repeat(gap, cut)
-    lower = _Tail.fit(excesses, weights, ties.sum() / rest, edge, 0, reluctance)
+    lower = _Tail.fit(excesses, weights, ties.sum() / rest, edge, 0, LUMP_RELUCTANCE)
     marks = np.unique(np.append(suspects[:: -(-cut // 20)], suspects[-1]))
     return gap + np.exp(np.interp(suspects, marks, np.log(lower.chances(edge, marks) + TINY)))
 
