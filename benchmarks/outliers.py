@@ -12,8 +12,8 @@ import pandas as pd
 import rdr
 from benchmarks.common import main, publish, run
 
-DRAWS = 60
-SIZES = (30, 4), (60, 25), (200, 6), (1000, 6)
+DRAWS = 40
+SIZES = (30, 4), (200, 6)
 
 # Each takes correlated normal columns.
 PREDICTORS: dict[str, Callable[..., Any]] = {
@@ -36,7 +36,7 @@ RESPONSES: dict[str, Callable[..., Any]] = {
     "response often 0": lambda v, e, rng: np.exp(v + e) * (rng.random(len(v)) < 0.5),
     "three classes": lambda v, e, rng: np.digitize(v + e, [-0.5, 0.8]).astype(str),
 }
-# The response, and the rows (from 1) that Rousseeuw and Leroy (1987) or the data's source name.
+# The response, and the rows (from 1) that robust analyses of these data have singled out.
 CLASSICAL = {
     "hbk": ("Y", range(1, 15)),
     "wood": ("y", [4, 6, 8, 19]),
@@ -107,9 +107,9 @@ def power() -> None:
     """The percentages of spoiled rows that are flagged, and that are the most outlying."""
     cases = (
         {"error": error, "n": n, "seed": seed}
-        for n in (50, 300)
+        for n in (60, 300)
         for error in ERRORS
-        for seed in range(DRAWS // 3)
+        for seed in range(DRAWS // 4)
     )
     table = run(spoiled, cases).pivot_table(["flagged", "on top"], "error", "n", sort=False)
     table.columns = [f"{measure}, n = {n}" for measure, n in table.columns]

@@ -12,9 +12,11 @@ from rdr.diagnostics.outliers.tails import tail_pvalues
 
 DOUBT = 0.05  # Rows with p-values below this are ordered by them, and the rest by their deviates.
 GROUP_ROWS, GROUP_SHARE = 15, 0.02  # Far rows that reach both are a minority, and not outliers.
+LARGE_GROUP = 0.25  # So is this share of a small sample.
 CODE_CHANCE = 0.02  # At most the chance that a clean column ends at a value such as 99 or 999.
 FOLDED_ROWS = 300  # With fewer rows, the two tails of symmetric values are pooled.
 LONG_TAIL = 60  # Rows. A tail's length is measured this far in, past any few outliers.
+DAMPING = 0.7  # A power on sizes beyond there, where real predictors' tails lengthen further.
 MANY_ROWS = 20_000  # With more, cells within two deviations are not scored, to save time.
 
 
@@ -30,7 +32,7 @@ class Kind(IntEnum):
 
 
 # One wild cell trips several checks. These weights on their deviates pick the plainest reason.
-PLAINNESS = {Kind.CELL: 2.0, Kind.ROW: 0.6}
+PLAINNESS = {Kind.CELL: 10.0, Kind.ROW: 0.6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,8 @@ class _Side:
         least = CODE_CHANCE if source and source.coded.any() else 1
         if least * n * ndtr(-stretch * self.sizes.max()) > share:
             return np.empty(0, int), np.empty(0)
-        most = n if self.errors else max(GROUP_ROWS - 1, int(GROUP_SHARE * n))
+        group = min(max(GROUP_ROWS, GROUP_SHARE * n), LARGE_GROUP * n)
+        most = n if self.errors else int(np.ceil(group)) - 1
         zero = source.zero if source else np.nan
         zero = abs(zero) if self.folded else float(self.sign * zero)
         top, pvalues = tail_pvalues(self.values, most, self.check.reluctance, zero, self.folded)
@@ -163,4 +166,4 @@ def _shortened(sizes: Array, values: Array, folded: bool) -> Array:
     normal = -ndtri(depth / (n * sides))
     length = max(np.partition(values, -depth)[-depth] / normal, 1)
     ratios = sizes / (length * normal)
-    return normal * np.minimum(ratios, ratios ** (1 / length))
+    return np.minimum(normal * ratios, normal * ratios ** (DAMPING / length))

@@ -99,7 +99,7 @@ def _plane(y: Column, x: Array, fitted: Array) -> _Fit:
 
 
 def _curve(y: Column, x: Array, variates: Array, fitted: Array) -> _Fit:
-    """Fit a Gaussian process on the variates, plus a plane, with Geman-McClure weights."""
+    """Fit a Gaussian process on the variates, plus a plane, with Cauchy's weights."""
     places = 2 * np.arcsinh(variates / 2)
     d = places.shape[1]
     knots = _spread_out(places[fitted], min(KNOTS * min(d, 3), len(fitted) // 2))
@@ -115,7 +115,7 @@ def _curve(y: Column, x: Array, variates: Array, fitted: Array) -> _Fit:
     design, targets = features(fitted), np.clip(y.values[fitted], -BOUND, BOUND)
     errors, spread, variance = targets, 1.0, np.mean(np.clip(targets, -10, 10) ** 2)
     for _ in range(8):
-        weights = 1 / (1 + (errors / (4 * spread)) ** 2) ** 2
+        weights = 1 / (1 + (errors / (3 * spread)) ** 2)
         # Each coefficient's prior variance is the response's.
         penalties = np.full(design.shape[1], spread**2 / variance)
         weighted = design.T * weights

@@ -27,7 +27,7 @@ class RowDiagnostics(Reduction):
 
         Each cell is judged against its column and against the rest of its row, and the response
         against what the predictors suggest. The length of each tail is learnt from the data, so a
-        long tail is not flagged. Nor is a class, or a group of at least 15 rows and 2% of them.
+        long tail is not flagged. Nor is a class, or a sizeable group of rows.
 
         Parameters
         ----------
