@@ -97,6 +97,16 @@ def test_a_curved_proxy_of_the_signal_is_not_significant(shared):
     assert_level(pvalues)
 
 
+def test_a_gross_cell_leaves_the_tests_as_they_were():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 3))
+    y = x[:, 1] ** 2 + 0.3 * x[:, 2] + 0.5 * rng.normal(size=300)
+    x[:, 0] = x[:, 1] ** 2 + 0.5 * x[:, 0]
+    x[0, 1], x[1, 2] = 1e12, -1e12
+    assert pvalue(y, x) > 0.01
+    assert pvalue(y, x, [2]) < 1e-10
+
+
 def test_a_rare_level_is_not_significant_for_a_rare_event():
     pvalues = []
     for rng in generators(100):
@@ -184,6 +194,13 @@ def test_the_studies_predictors_are_found_by_any_model():
     for draw, count in (make_study1(model="III", rng=0), 3), (make_study2(rng=0), 2):
         table = rdr.SIR.from_formula("y ~ .", draw.data).fit(1).test_predictors().table
         assert table["pvalue"].iloc[:count].max() < 1e-4
+
+
+def test_two_dummies_that_act_only_jointly_are_found():
+    rng = np.random.default_rng(0)
+    x = rng.choice([-1.0, 1.0], (200, 6))
+    y = x[:, 0] * x[:, 1] + rng.normal(size=200)
+    assert max(pvalue(y, x, [0]), pvalue(y, x, [1])) < 1e-4
 
 
 def test_a_direction_that_only_the_fit_can_find_is_significant():

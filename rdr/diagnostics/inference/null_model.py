@@ -45,14 +45,14 @@ class NullModel:
     def __init__(
         self, rows: Rows, columns: Array, axes: Array, directions: Array, single_index: bool
     ) -> None:
-        self.columns, roots = columns, rows.root_weights
+        self.columns, self.axes, roots = columns, axes[:MOST_AXES], rows.root_weights
         linear, to_slopes = rows.without(columns)
         scores = Span.of(roots).residuals(rows.scores)
         trends = linear.shared.T @ linear.fitted(scores)
         self.trend = to_slopes @ trends @ _leading(trends)
         self.indices = to_slopes @ (linear.shared.T @ (rows.x @ directions * roots))
 
-        offered = 1.0 * (np.arange(len(to_slopes))[:, None] == axes[:MOST_AXES])
+        offered = 1.0 * (np.arange(len(to_slopes))[:, None] == self.axes)
         if not single_index:
             offered = np.column_stack([offered, self.trend, self.indices])
         pursuit = Pursuit(rows, offered, linear.df_resid - len(columns))

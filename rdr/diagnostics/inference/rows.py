@@ -18,6 +18,7 @@ from rdr.sample.whitening import Whitened
 
 SPREAD_QUANTILE = 0.85  # Of a column's deviations: it outlasts 15% of bad cells, and allows skew.
 FAR = 6.0  # Spreads beyond which a cell lowers its row's weight, so that leverage is bounded.
+GROSS = 100.0  # And beyond which it does so faster, so that the cell's square is bounded too.
 AT_MEDIAN = 1e-6  # MADs within which a cell is tied with its column's median.
 UNUSUAL = 4.0  # Times the mean leverage, above which a row's chance to be in a subsample grows.
 
@@ -67,7 +68,8 @@ class Rows:
         spreads = np.array([_spread(column) for column in x.T])
         x /= spreads
         farthest = np.maximum(x.max(axis=1), -x.min(axis=1))
-        root_weights = (np.sqrt(weights) * FAR / np.maximum(farthest, FAR))[:, None]
+        lowered = FAR / np.maximum(farthest, FAR) * GROSS / np.maximum(farthest, GROSS)
+        root_weights = (np.sqrt(weights) * lowered)[:, None]
         scores = response_scores(response, sample.weights)[kept] * root_weights
 
         strata, survival = np.zeros(len(kept), int), None

@@ -169,6 +169,9 @@ def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float,
         square = column**2 * rows.root_weights
         pairs.append((CURVATURE, np.hstack([term, square, square * column]), location))
         pairs += [(CURVED_SPREAD, square, spread)] * rows.has_spread
+    elif term.shape[1] == 1 and null.axes.size:
+        # Two values cannot curve, and may act only jointly with a column that shows no sign of it.
+        pairs.append((CURVATURE, term * _bounded(rows.x[:, null.axes]), location))
     return [(share, association(span.residual_basis(a), b, span, rows)) for share, a, b in pairs]
 
 
