@@ -197,3 +197,19 @@ def test_requests_without_a_meaning_are_refused(frame):
         numbers.predict(which="mode")
     with pytest.raises(ValueError, match="no mean"):
         classes.predict(which="mean")
+
+
+def test_the_curve_is_smooth_on_tied_variates():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 6, 200).astype(float)
+    results = rdr.RenyiDR(rng.poisson(1 + x), x).fit(1)
+    grid = np.linspace(0, 5, 101)
+    assert np.abs(np.diff(results.predict(grid))).max() < 0.12
+    assert_allclose(results.predict(grid, which="mean"), 1 + grid, atol=0.7)
+
+
+def test_probabilities_of_a_table_of_counts():
+    cells = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "rate": [0.1, 0.3, 0.3, 0.6]})
+    rows = cells.loc[cells.index.repeat(100)].assign(draw=np.tile(np.arange(100), 4))
+    results = rdr.RenyiDR(rows.draw < 100 * rows.rate, rows[["a", "b"]]).fit(1)
+    assert_allclose(results.predict_proba(cells)[True], cells.rate, atol=0.04)
