@@ -52,7 +52,7 @@ def beats_rlm(y, x):
     errors = []
     for train, test in FOLDS.split(x):
         linear = RLM(y[train], add_constant(x[train])).fit().predict(add_constant(x[test]))
-        mine = rdr.RenyiDR(y[train], x[train]).fit(2).predict(x[test])
+        mine = rdr.RenyiDR(y[train], x[train], penalty=None).fit(2).predict(x[test])
         errors.append([np.abs(y[test] - guess).mean() for guess in (mine, linear)])
     return np.less(*np.mean(errors, axis=0))
 
@@ -213,3 +213,13 @@ def test_probabilities_of_a_table_of_counts():
     rows = cells.loc[cells.index.repeat(100)].assign(draw=np.tile(np.arange(100), 4))
     results = rdr.RenyiDR(rows.draw < 100 * rows.rate, rows[["a", "b"]]).fit(1)
     assert_allclose(results.predict_proba(cells)[True], cells.rate, atol=0.04)
+
+
+def test_extreme_responses_and_weights_give_finite_predictions():
+    x, y = linear(100, 3, 0.3)
+    for results in (
+        rdr.SIR(np.r_[1e308, -1e308, y[2:]], x).fit(1),
+        rdr.SIR(y, x, weights=np.r_[1e6, np.ones(99)]).fit(1),
+    ):
+        assert np.isfinite(results.predict(quantile=[0.1, 0.9])).all(axis=None)
+        assert np.isfinite(results.rsquared)

@@ -67,9 +67,11 @@ def test_concordance_is_near_that_of_the_true_index(data):
     results = rdr.SIR.from_formula("time ~ a + b + c", data, status="event").fit(1)
     time, a = data.time.to_numpy(), data.a.to_numpy()
     pairs = (time > time[:, None]) & data.event.to_numpy()[:, None]
-    assert results.concordance == pytest.approx((a > a[:, None])[pairs].mean(), abs=0.01)
+    assert results.concordance == pytest.approx((a > a[:, None])[pairs].mean(), abs=0.015)
     assert f"{results.concordance:.3f}" in results.summary().as_text()
     draws(results)
+    residuals = [points.get_offsets() for points in results.plot_residuals().axes[0].collections]
+    assert abs(np.vstack(residuals)[:, 1].mean()) < 0.03
     events, censored = results.plot_variates().axes[0].collections[:2]
     assert len(censored.get_offsets()) == (~data.event).sum() == 900 - len(events.get_offsets())
 

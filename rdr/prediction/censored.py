@@ -11,7 +11,6 @@ from rdr.prediction.hazards import HazardRegression
 from rdr.sample.censored import Censored
 
 MEAN_POINTS = 200  # The most times at which a survival curve is found, for its area.
-PAIR_ROWS = 500  # Events that are compared with all rows at once.
 
 
 class CensoredPredictor(Predictor):
@@ -44,14 +43,18 @@ class CensoredPredictor(Predictor):
         return self._restricted_mean(self.regression.held_out)
 
     def measure(self, name: str, held_out: Array) -> float:
-        """Return Harrell's C: how often a row that outlasts an event was predicted to."""
-        weights, levels = self.data.judging_weights, self.response.levels
-        events = np.flatnonzero(self.response.events & (weights > 0))
+        """Return Harrell's C: how often a row that outlasts an event was predicted to.
+
+        Pairs are taken within folds, so that one fit predicts both rows.
+        """
         balance = comparable = 0.0
-        for rows in np.array_split(events, len(events) // PAIR_ROWS + 1):
-            later = levels > levels[rows, None]
-            comparable += weights[rows] @ later @ weights
-            balance += weights[rows] @ (later * np.sign(held_out - held_out[rows, None])) @ weights
+        for fold, _ in self.data.folds:
+            weights, levels = self.data.sample.weights[fold], self.response.levels[fold]
+            events, predicted = self.response.events[fold], held_out[fold]
+            later = levels > levels[events, None]
+            agree = np.where(later, np.sign(predicted - predicted[events, None]), 0)
+            comparable += np.einsum("i,ij,j", weights[events], later, weights)
+            balance += float(weights[events] @ agree @ weights)
         return 0.5 + balance / (2 * comparable) if comparable else np.nan
 
     def _restricted_mean(self, hazards: Array) -> Array:

@@ -23,6 +23,7 @@ CROWDED_FOLDS = 10  # So there are more folds, and each leaves out less.
 PLENTIFUL = 50  # With more rows per loading, their own errors are within 2% of new rows'.
 MOST_ROWS = 20_000  # A curve in a few variates gains little from more.
 ENOUGH_HELD_OUT = 8000  # Rows that settle a penalty, and a band's level to half a point.
+ENOUGH_REFITTED = 2000  # Where each fold costs a fit. They settle the level to one point.
 
 
 class Fold(NamedTuple):
@@ -87,15 +88,16 @@ def cross_fit(estimator: Estimator, estimate: Estimate) -> CrossFit:
     rows_per_loading = _informative_rows(white) / max(estimate.params.size, 1)
     refit = 0 < estimate.ndim < white.sample.x.shape[1] and rows_per_loading < PLENTIFUL
     count = CROWDED_FOLDS if refit and rows_per_loading < CROWDED else FOLDS
+    enough = ENOUGH_REFITTED if refit else ENOUGH_HELD_OUT
     folds: list[Fold] = []
     for mask in partitions.folds(white, count):
         own = variates
         if refit:
-            trained = estimator.whiten(white.sample.reweighted(1.0 - mask))
+            multipliers = ~mask / white.weights[~mask].mean()  # The kept weights still average 1.
+            trained = estimator.whiten(white.sample.reweighted(multipliers))
             own = _aligned(estimator.fit(trained, estimate.ndim), rows, variates)
         folds.append(Fold(mask[rows], own))
-        held_out = sum(fold.held_out.sum() for fold in folds)
-        if held_out >= ENOUGH_HELD_OUT and white.sample.clusters is None:
+        if sum(fold.held_out.sum() for fold in folds) >= enough and white.sample.clusters is None:
             break
     sample = Sample(variates, white.response.take(rows), weights)
     ndistinct = len(np.unique(white.order.ranks[rows]))

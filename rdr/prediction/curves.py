@@ -10,7 +10,7 @@ import numpy as np
 from rdr._moments import cross_products, weighted_median
 from rdr._typing import Array
 from rdr.prediction.crossfit import CrossFit
-from rdr.prediction.splines import SplineDesign, model_weights
+from rdr.prediction.splines import SplineDesign, model_weights, roughness_cost
 
 PENALTIES = np.logspace(1, -14, 31)  # Per unit of weight: from a constant to interpolation.
 KNOTS = 2.5  # There are this many for each variate, times the root of the number of rows.
@@ -134,9 +134,10 @@ class LocationScale:
         self._held_out_spread = np.exp(paths @ shares)
 
     def _losses(self, paths: Array) -> Array:
-        """Return minus the log likelihood of each column of held-out predictions."""
+        """Return minus the log of each penalty's held-out likelihood, and of its prior."""
         errors = (self._y[:, None] - paths) / (T_SCALE * self._spread[:, None])
-        return self._judging @ np.log1p(errors**2 / DEGREES) * (DEGREES + 1) / 2
+        misfit = self._judging @ np.log1p(errors**2 / DEGREES) * (DEGREES + 1) / 2
+        return misfit + roughness_cost(PENALTIES)
 
     def _working_weights(self) -> Array:
         """Return the weights of a smoothed absolute loss, times Cauchy's for gross residuals."""

@@ -13,7 +13,7 @@ from rdr._typing import Array
 from rdr.prediction.crossfit import CrossFit
 from rdr.prediction.logit import HOPELESS, PENALTIES
 from rdr.prediction.newton import maximize
-from rdr.prediction.splines import SplineDesign, model_weights
+from rdr.prediction.splines import SplineDesign, model_weights, roughness_cost
 from rdr.sample.censored import Censored
 
 INTERVAL_EVENTS, MOST_INTERVALS = 8, 30  # Eight events fix an interval's baseline to about a third.
@@ -56,14 +56,14 @@ class HazardRegression:
 
         fits = [np.zeros(count + 2 * (design.whole.shape[1] - 1)) for _ in data.folds]
         paths, starts, losses = [], [], []
-        for penalty in n * PENALTIES:
+        for penalty, cost in zip(n * PENALTIES, roughness_cost(PENALTIES), strict=True):
             hazards = np.ones((n, count))
             for k, (held_out, matrix) in enumerate(design.folds()):
                 fits[k] = self._fit(matrix, weights * ~held_out, penalty, fits[k])
                 hazards[held_out] = self._hazards(matrix[held_out], fits[k])
             paths.append(hazards)
             starts.append(fits[0])
-            losses.append(-data.judging_weights @ _tempered(self.log_likelihoods(hazards)))
+            losses.append(cost - data.judging_weights @ _tempered(self.log_likelihoods(hazards)))
             if losses[-1] > min(losses) + HOPELESS:
                 break
         best = round(float(model_weights(np.array(losses)) @ np.arange(len(losses))))

@@ -10,12 +10,14 @@ import numpy as np
 from rdr._typing import Array
 from rdr.prediction.crossfit import CrossFit
 from rdr.prediction.newton import maximize
-from rdr.prediction.splines import SplineDesign, model_weights
+from rdr.prediction.splines import SplineDesign, model_weights, roughness_cost
 
 PENALTIES = np.logspace(0, -11, 17)  # Per unit of weight: from the frequencies to a free boundary.
+VARIANCE = 0.1  # A typical p (1 - p), by which a row weighs less than in least squares.
 CONTAMINATED_ROWS = np.array([0.3, 1, 3, 10])  # The values of epsilon, times the number of rows.
 MOST_CONTAMINATION = 0.2  # Bounds epsilon in a tiny sample.
 KNOTS = 0.6  # There are this many for each variate, times the root of the number of rows.
+MOST_KNOTS = 25  # For each variate. A class tells less of a curve than a number does.
 MOST_COEFFICIENTS = 360  # Of the kernels, over all classes. The cost grows as their square.
 HOPELESS = 5.0  # A held-out log likelihood this far below the best ends the path of penalties.
 FREE = 1e-3  # The intercepts' penalty, which keeps a class that a fold lacks finite.
@@ -38,7 +40,7 @@ class Probabilities:
 
     def __init__(self, data: CrossFit, codes: Array, nclasses: int) -> None:
         (n, ndim), weights, judging = data.sample.x.shape, data.sample.weights, data.judging_weights
-        nknots = min(KNOTS * ndim * np.sqrt(n), MOST_COEFFICIENTS / max(nclasses, 3))
+        nknots = min(ndim * min(KNOTS * np.sqrt(n), MOST_KNOTS), MOST_COEFFICIENTS / nclasses)
         design = SplineDesign(data, int(nknots))
         self._basis = design.basis
         self._frequencies = np.bincount(codes, weights, nclasses) / weights.sum()
@@ -48,7 +50,7 @@ class Probabilities:
 
         paths, losses = [], []
         fits = [np.zeros((design.whole.shape[1], nclasses)) for _ in data.folds]
-        for penalty in n * PENALTIES:
+        for penalty, cost in zip(n * PENALTIES, roughness_cost(PENALTIES / VARIANCE), strict=True):
             logits = np.zeros((n, nclasses))
             for k, (held_out, matrix) in enumerate(design.folds()):
                 known = ~held_out
@@ -59,7 +61,7 @@ class Probabilities:
             paths.append((_softmax(logits), fits[0]))
             own = paths[-1][0][np.arange(n), codes, None]
             mixed = (1 - epsilons) * own + epsilons * self._frequencies[codes, None]
-            losses.append(-judging[judging > 0] @ np.log(mixed[judging > 0]))
+            losses.append(cost - judging[judging > 0] @ np.log(mixed[judging > 0]))
             if losses[-1].min() > np.min(losses) + HOPELESS:
                 break
 

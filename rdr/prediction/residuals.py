@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 
 from rdr._typing import Array
 from rdr.prediction.crossfit import CrossFit
-from rdr.prediction.curves import LocationScale
+from rdr.prediction.curves import LARGEST, LocationScale
 
 DISCRETE = 4  # With this many rows to each distinct response, quantiles are observed values.
 ANCHORS = np.linspace(0, 1, 21)  # The ranks of the location at which residuals are tabulated.
@@ -38,9 +38,10 @@ class ResidualDistribution:
         gaps = (self._rank(location) - ANCHORS[:, None]) / width
         windows = weights * (np.exp(-(gaps**2) / 2) + BACKGROUND)
 
-        self._means = windows @ (y[judged] - location) / (windows @ spread)
-        residuals = (y[judged] - location) / spread * curve.relative_errors[judged]
-        residuals *= 1 + TUNED / len(weights)
+        with np.errstate(over="ignore"):
+            residuals = np.clip((y[judged] - location) / spread, -LARGEST, LARGEST)
+        self._means = windows @ (spread * residuals) / (windows @ spread)
+        residuals *= curve.relative_errors[judged] * (1 + TUNED / len(weights))
         order = np.argsort(residuals, kind="stable")
         table = [
             np.interp(ndtr(SCORES), plotting_positions(window), residuals[order])

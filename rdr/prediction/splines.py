@@ -24,6 +24,8 @@ SLOPE = 0.5  # The prior spread of a slope beside the kernel's, whose own slopes
 MARGIN = 0.05  # A curve is followed this share of a variate's range beyond it, and is flat after.
 JITTER = 1e-11  # Keeps the kernel matrix of close knots positive definite.
 SAME_KNOT = 1e-4  # The distance within which a second knot would add nothing.
+STRAIGHT = 1e-3  # The penalty, per unit of weight, that leaves about a plane.
+ROUGHNESS = 1.5  # The log prior that each tenfold less costs. Wiggles often win folds by chance.
 FAR = 5.0  # The radius from which a row's leverage is capped.
 
 
@@ -81,6 +83,11 @@ def model_weights(losses: Array) -> Array:
     Unlike the choice of one best fit, the average changes smoothly with the data.
     """
     return softmax(-losses)
+
+
+def roughness_cost(penalties: Array) -> Array:
+    """Return minus the log prior of each penalty."""
+    return ROUGHNESS * np.maximum(np.log10(STRAIGHT / penalties), 0)
 
 
 def _warped(variates: Array) -> Array:

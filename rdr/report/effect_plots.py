@@ -15,6 +15,7 @@ from rdr.report.canvas import (
     axes,
     censored_dots,
     colour,
+    dots,
     figure,
     legend,
     panels,
@@ -53,16 +54,13 @@ def effects(
     return figure(grid[0])
 
 
-def residuals(
-    ax: "Axes | None", x: Array, y: pd.Series, weights: Array, censored: Array
-) -> "Figure":
-    """Draw residuals against the fitted values `x`, with their quantiles unless some are bounds."""
-    ax, resid = axes(ax, f"Fitted {y.name}", "Residual"), y.to_numpy() - x
-    if marks := censored_dots(ax, x, resid, censored, BLUE):
-        legend(ax, marks, CENSORING)
+def residuals(ax: "Axes | None", label: str, x: Array, resid: Array, weights: Array) -> "Figure":
+    """Draw residuals against the fitted values `x`, with their quantiles in bins."""
+    ax = axes(ax, label, "Residual")
+    dots(ax, x, resid, color=BLUE)
     ax.axhline(0, color=GREY, linewidth=0.8)
     bins, levels = _bins(x, weights), [0.1, 0.5, 0.9]
-    if len(bins) > 1 and not marks:
+    if len(bins) > 1:
         places = [np.median(x[rows]) for rows in bins]
         quantiles = [
             np.quantile(resid[rows], levels, weights=weights[rows], method="inverted_cdf")
@@ -72,6 +70,19 @@ def residuals(
         for side in low, high:
             side.set(linestyle="--", linewidth=1.2)
         legend(ax, [middle, high], ["Median", "10%, 90%"])
+    return figure(ax)
+
+
+def martingale_residuals(
+    ax: "Axes | None", label: str, x: Array, resid: Array, weights: Array, censored: Array
+) -> "Figure":
+    """Draw martingale residuals against the fitted values `x`, with their means in bins."""
+    ax, bins = axes(ax, label, "Martingale residual"), _bins(x, weights)
+    handles = censored_dots(ax, x, resid, censored, BLUE)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    means = [np.average([x[rows], resid[rows]], axis=1, weights=weights[rows]) for rows in bins]
+    handles += ax.plot(*np.transpose(means), color=VERMILION, linewidth=2)
+    legend(ax, handles, [*CENSORING, "Mean"])
     return figure(ax)
 
 

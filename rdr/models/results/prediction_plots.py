@@ -125,7 +125,8 @@ class PredictionPlots(Predictions):
         """Plot `resid` against `fittedvalues`, with the running median and 80% range.
 
         For classes, rows are binned by their probability of each class. The plot shows how far the
-        class's share of a bin lies from that probability, with two standard errors.
+        class's share of a bin lies from that probability, with two standard errors. For censored
+        times it shows martingale residuals: 1 for an event, less the predicted cumulative hazard.
 
         Parameters
         ----------
@@ -144,7 +145,13 @@ class PredictionPlots(Predictions):
             chances = self.predict_proba().to_numpy()[shown]
             return effect_plots.binned_residuals(ax, chances, y, weights)
         fitted = self._of_response(self.fittedvalues.to_numpy()[shown], response)
-        return effect_plots.residuals(ax, fitted, y, weights, self._censored)
+        censored, label = self._censored, f"Fitted {y.name}"
+        if not censored.any():
+            return effect_plots.residuals(ax, label, fitted, y.to_numpy() - fitted, weights)
+        curves = self.predict_survival()
+        survival = curves.to_numpy()[shown, np.searchsorted(curves.columns, y)]
+        martingale = ~censored + np.log(np.maximum(survival, np.finfo(float).tiny))
+        return effect_plots.martingale_residuals(ax, label, fitted, martingale, weights, censored)
 
     @property
     def _censored(self) -> Array:
