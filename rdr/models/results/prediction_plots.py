@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 BAND = np.array([0.1, 0.9])  # The quantiles that are drawn about a curve.
 MOST_PANELS = 12  # Of effects, by default.
+DIAGONAL_ROWS = 200  # Whose survival is found at all their times, to read off each at its own.
 BACKGROUND_ROWS = 200  # An effect is an average over this many.
 
 
@@ -148,8 +149,10 @@ class PredictionPlots(Predictions):
         censored, label = self._censored, f"Fitted {y.name}"
         if not censored.any():
             return effect_plots.residuals(ax, label, fitted, y.to_numpy() - fitted, weights)
-        curves = self.predict_survival()
-        survival = curves.to_numpy()[shown, np.searchsorted(curves.columns, y)]
+        inputs, times = self._inputs(None, None)[0], y.to_numpy()
+        blocks = np.array_split(np.arange(len(y)), len(y) // DIAGONAL_ROWS + 1)
+        squares = (self._predictor.survival(inputs[rows], times[rows]) for rows in blocks)
+        survival = np.concatenate([square.diagonal().copy() for square in squares])
         martingale = ~censored + np.log(np.maximum(survival, np.finfo(float).tiny))
         return effect_plots.martingale_residuals(ax, label, fitted, martingale, weights, censored)
 
