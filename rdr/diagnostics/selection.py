@@ -20,9 +20,14 @@ MOST_TESTED = 100  # Of more terms, only the best subset and the most promising 
 SCREENED = 40
 MOST_CONTROLS = 10
 ROWS_PER_CONTROL = 10
+# Of a term's variance. With less, as in a smooth spectrum, its test would be that of all its
+# neighbours too, and one chance result would select dozens.
+LEAST_UNEXPLAINED = 1e-3
+ROUNDING = 1e-11  # A variance, of a standardized column, that is rounding error.
 LINK_DF = 4  # About what a link takes from the residuals, for each direction.
 
 Test = tuple[float, int, float]  # A statistic, its degrees of freedom and its p-value.
+UNTESTED: Test = (0.0, 0, 1.0)
 
 
 class ConditionalTests:
@@ -40,7 +45,7 @@ class ConditionalTests:
         if screen and len(terms) > MOST_TESTED:
             tested = {*self.subset.terms, *self.search.candidates(self.subset, SCREENED)}
         codes = [self._codes.get(term, -1) for term in terms]
-        return [self._test(int(code)) if code in tested else (0.0, 0, 1.0) for code in codes]
+        return [self._test(int(code)) if code in tested else UNTESTED for code in codes]
 
     def _test(self, term: int) -> Test:
         """Test one term by its score or, if it is in the subset, also by its Bayes factor.
@@ -49,7 +54,10 @@ class ConditionalTests:
         and so may have no score. The reciprocal of a Bayes factor is a conservative p-value.
         """
         subset, columns = self.subset, self.problem.columns((term,))
-        if controls := tuple(t for t in self._controls(term) if t not in subset.terms):
+        predicting, unexplained = self._controls(term)
+        if unexplained < LEAST_UNEXPLAINED:
+            return UNTESTED
+        if controls := tuple(t for t in predicting if t not in subset.terms):
             subset = self.search.plus(subset, controls)
         if term not in subset.terms:
             return self._score_test(subset.model, columns)
@@ -65,7 +73,10 @@ class ConditionalTests:
         )
         if null is None:
             return by_evidence
-        return min(self._score_test(null.model, columns), by_evidence, key=lambda test: test[2])
+        statistic, df, pvalue = min(
+            self._score_test(null.model, columns), by_evidence, key=lambda test: test[2]
+        )
+        return statistic, df, min(2 * pvalue, 1.0)  # Bonferroni's bound for the lesser of two.
 
     def _without(self, subset: Subset, term: int) -> Subset | None:
         """Return the subset without a term, and without any directions that then lack columns."""
@@ -84,7 +95,7 @@ class ConditionalTests:
         scores = efficient_scores(model, problem.x[:, columns])
         by_cluster = np.zeros((problem.clusters.max() + 1, len(scores.total)))
         np.add.at(by_cluster, problem.clusters, scores.by_row)
-        jitter = 1e-6 * np.eye(len(scores.total))  # The other columns may explain these wholly.
+        jitter = ROUNDING * np.eye(len(scores.total))  # The other columns may explain these wholly.
         statistic = min(
             scores.total @ np.linalg.solve(variance + jitter, scores.total)
             for variance in (scores.information, by_cluster.T @ by_cluster)
@@ -93,18 +104,18 @@ class ConditionalTests:
         statistic *= max(1 - used / len(problem.x), 0)
         return float(statistic), len(scores.total), float(chdtrc(len(scores.total), statistic))
 
-    def _controls(self, term: int) -> list[int]:
-        """Return the terms that predict a term's columns, by forward selection.
+    def _controls(self, term: int) -> tuple[list[int], float]:
+        """Return the terms that predict a term's columns, and the share that they leave over.
 
-        A column enters while it explains more than the best of p columns of noise would.
+        Columns enter one by one, while they explain more than the best of p columns of noise would.
         """
         x, terms = self.problem.x, self.problem.terms
         (n, p), own = x.shape, terms == term
         residuals = x[:, own] - x[:, own].mean(axis=0)
         lengths, axes, controls = np.einsum("ij,ij->j", x, x), np.zeros((n, 0)), []
         for _ in range(min(MOST_CONTROLS, n // ROWS_PER_CONTROL)):
-            squares = (residuals.T @ x) ** 2 / (np.sum(residuals**2, axis=0)[:, None] + 1e-9)
-            shares = np.where(own, 0, squares.max(axis=0) / np.maximum(lengths, 1e-6 * n))
+            squares = (residuals.T @ x) ** 2 / (np.sum(residuals**2, axis=0)[:, None] + ROUNDING)
+            shares = np.where(own, 0, squares.max(axis=0) / np.maximum(lengths, ROUNDING * n))
             best = int(np.argmax(shares))
             if n * shares[best] < 2 * np.log(p * own.sum()):
                 break
@@ -113,4 +124,4 @@ class ConditionalTests:
             residuals = residuals - np.outer(axis, axis @ residuals)
             lengths, axes = lengths - (axis @ x) ** 2, np.column_stack([axes, axis])
             controls.append(int(terms[best]))
-        return list(dict.fromkeys(controls))
+        return list(dict.fromkeys(controls)), float(np.mean(residuals**2))

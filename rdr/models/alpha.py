@@ -12,7 +12,8 @@ from rdr._typing import Seed
 from rdr.diagnostics.alpha import CLEARLY, compare_influence, least, stable
 from rdr.diagnostics.influence import METHODS, check_method
 from rdr.diagnostics.work import Runner
-from rdr.divergences import Renyi
+from rdr.divergences import Divergence, Renyi
+from rdr.estimators.base import Estimator
 from rdr.estimators.renyi.estimator import RenyiEstimator
 from rdr.models.results import DimensionReductionResults
 from rdr.report import choice_plots
@@ -130,7 +131,7 @@ class AlphaDiagnostics(DimensionReductionResults):
         if not len(orders):
             raise ValueError("alphas must hold at least one value.")
         check_method(influence, self.nobs, len(orders))
-        estimators = [replace(self.estimator, divergence=Renyi(order)) for order in orders]
+        estimators = [self._estimator_at(Renyi(order)) for order in orders]
         areas = compare_influence(
             estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
         )
@@ -144,7 +145,7 @@ class AlphaDiagnostics(DimensionReductionResults):
         else:
             reason = f"whose area is less than that at {orders[current]:g} {margin} or more"
 
-        settings: dict[str, Any] = self.model.settings | {"divergence": estimators[best].divergence}
+        settings: dict[str, Any] = self.model.settings | {"divergence": Renyi(orders[best])}
         model = type(self.model)(self.model.design.source, None, **settings)
         index = pd.Index(orders, name="alpha")
         return AlphaSelection(
@@ -155,3 +156,6 @@ class AlphaDiagnostics(DimensionReductionResults):
             pd.DataFrame(np.column_stack([each.curve for each in areas]), columns=index),
             reason,
         )
+
+    def _estimator_at(self, divergence: Divergence) -> Estimator:
+        return replace(self.estimator, divergence=divergence)

@@ -1,6 +1,7 @@
 """The results of a penalised fit, which has no standard errors and shows only some columns."""
 
 import warnings
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -10,7 +11,8 @@ import pandas as pd
 from rdr._parallel import single_blas_thread
 from rdr._typing import Array
 from rdr.diagnostics.selection import ConditionalTests
-from rdr.estimators.base import Estimate
+from rdr.divergences import Divergence
+from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.penalized.estimator import PenalizedEstimate, PenalizedEstimator
 from rdr.estimators.penalized.plan import Plan
 from rdr.estimators.renyi.estimator import RenyiEstimator
@@ -20,7 +22,7 @@ from rdr.models.renyi_results import RenyiResults
 from rdr.models.results.hypotheses import JointTest
 from rdr.models.results.reduction import Solution
 from rdr.penalties import Penalty
-from rdr.report import selection_plots
+from rdr.report import fit_plots
 from rdr.report.tables import Table, frame_table
 
 if TYPE_CHECKING:
@@ -120,7 +122,7 @@ class PenalizedResults(RenyiResults):
         )
 
     def plot_loadings(self, ax: "Axes | None" = None) -> "Figure":
-        """Plot `standardized_params`: the kept ones by name, or many as a curve along the columns.
+        """Plot `standardized_params`: the kept or the leading ones, or a spectrum's as a curve.
 
         Parameters
         ----------
@@ -132,11 +134,9 @@ class PenalizedResults(RenyiResults):
         Figure
         """
         self._need_directions("direction to plot")
-        loadings = self.standardized_params
-        kept = loadings[self.solution.params.any(axis=1)]
-        if len(kept) <= MOST_SHOWN:
-            return selection_plots.kept_loadings(ax, kept)
-        return selection_plots.loading_curves(ax, loadings)
+        kept = np.count_nonzero(self.solution.params, axis=1) > 0
+        x = self.design.sample.x[:, kept]
+        return fit_plots.loadings(ax, self.standardized_params[kept], None, x)
 
     @property
     def _search(self) -> RenyiEstimator:
@@ -147,6 +147,9 @@ class PenalizedResults(RenyiResults):
     def _searched(self) -> Estimate:
         assert isinstance(self.estimate, PenalizedEstimate)
         return self.estimate.unwrapped()
+
+    def _estimator_at(self, divergence: Divergence) -> Estimator:
+        return replace(self.estimator, inner=replace(self._search, divergence=divergence))
 
     @property
     def _has_spare_rows(self) -> bool:

@@ -20,7 +20,7 @@ from rdr.sample.sample import Sample
 # back more than that. These are rows for each column:
 SCARCE = 2  # Below this, the loss is as large as the noise itself.
 PLENTIFUL = 10  # From here it is under 0.05, of which only collinear columns let much be regained.
-ABUNDANT = 25  # From here it is under LEAST_GAIN.
+ABUNDANT = 15  # From here a gain of LEAST_GAIN is out of reach, even with them.
 FEWEST_COLUMNS = 5  # With fewer, there is too little to share or to drop.
 COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of one.
 
@@ -66,10 +66,12 @@ class Plan:
 def needs_comparing(sample: Sample) -> bool:
     """Return whether the rows are so few, or the columns so alike, that a penalty might pay."""
     n, p = sample.x.shape
-    if n >= ABUNDANT * p or (p < FEWEST_COLUMNS and n >= SCARCE * p):
+    if p < FEWEST_COLUMNS and n >= SCARCE * p:
         return False
     if n < PLENTIFUL * p:
         return True
+    if n >= 2 * ABUNDANT * p or (n >= ABUNDANT * p and sample.response.levels.max() > 1):
+        return False  # Two classes need twice the rows, since each row says less.
     correlations = np.corrcoef(np.tanh(sample.robust_units.values / 10), rowvar=False)
     return bool(np.linalg.pinv(correlations, hermitian=True).diagonal().max() > COLLINEAR)
 
@@ -103,7 +105,9 @@ def choose(
     plain = {}
     if unpenalized:
         for k in [ndim] if ndim else sorted({1, 2, min(len(problem.outcomes), 5) - 1} - {0}):
-            plain[f"no penalty, d = {k}"] = partial(_plain, unpenalized, k, sample, places, problem)
+            plain[f"no penalty, d = {k}"] = partial(
+                _plain, unpenalized, k, sample, table, places, problem
+            )
     masks = [_merged(mask, places) for mask in folds(table.white(sample), FOLDS)]
     comparison = compare(problem, methods | plain, [mask for mask in masks if mask.any()])
 
@@ -148,14 +152,18 @@ def _plain(
     estimator: Estimator,
     ndim: int,
     sample: Sample,
+    table: Table,
     places: Array,
     problem: Problem,
     held_out: Array,
 ) -> Array:
-    """Return the held-out rows' linear predictors, from an unpenalised fit and the same link."""
+    """Return the held-out rows' linear predictors, from an unpenalised fit.
+
+    It is given the same link and the same repaired cells as the others, so only directions compete.
+    """
     white = estimator.whiten(sample.reweighted((places >= 0) & ~held_out[places]))
-    variates = np.zeros((len(held_out), ndim))
-    variates[places[places >= 0]] = estimator.roughly().fit(white, ndim).variates[places >= 0]
+    params = estimator.roughly().fit(white, ndim).params
+    variates = problem.x @ (params[table.columns] * table.scale[:, None])
     model = IndexModel(variates[~held_out], problem.outcomes.take(~held_out), np.eye(ndim))
     model = model.fitted(8, hold_loadings=True)
     return model.link.predictors(variates[held_out] @ model.loadings)

@@ -21,8 +21,12 @@ class Scores(NamedTuple):
 
 
 def efficient_scores(model: IndexModel, x: Array) -> Scores:
-    """Return the scores of further columns, net of the model's own link and loadings."""
-    block = model.block(x)
+    """Return the scores of further columns, net of the model's own link and loadings.
+
+    What a column shares with the model's own adds nothing to them, and is taken out first. Left in,
+    it would measure how far the fit is from its maximum.
+    """
+    block = model.block(x - model.x @ np.linalg.lstsq(model.x, x, rcond=None)[0])
     shared = model.information(model.own, block)
     explained = model.covariance @ shared
     information = model.information(block, block) - shared.T @ explained
