@@ -129,5 +129,8 @@ def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: Array, x: Ar
 
 def robust_distances(estimator: Estimator, estimate: Estimate) -> Array:
     """Return each row's distance under the estimator's scatter, or a robust one in its place."""
-    white = estimate.white if estimator.scatter.robust else whiten(estimate.white.sample, Robust())
+    white = estimate.white
+    if not estimator.scatter.robust:
+        reduced = white.z.shape[1] < white.sample.x.shape[1]  # As by a penalty.
+        white = whiten(white.sample.with_predictors(white.z) if reduced else white.sample, Robust())
     return np.linalg.norm(white.z, axis=1)

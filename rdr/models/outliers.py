@@ -29,9 +29,13 @@ class LabelledOutliers:
 
     def __init__(self, design: Design, estimate: Estimate) -> None:
         white, self._design = estimate.white, design
+        # A sparse fit is not harmed by the columns that it dropped.
+        used = np.flatnonzero(white.whitening.root.any(axis=1))
+        x = design.sample.x if len(used) == len(design.names) else design.sample.x[:, used]
+        self._names = [design.names[j] for j in used]
         with single_blas_thread():
             self._found = find_outliers(
-                design.sample.x, design.sample.response, estimate.variates, white.order.rows
+                x, design.sample.response, estimate.variates, white.order.rows
             )
 
     @property
@@ -52,7 +56,7 @@ class LabelledOutliers:
         findings, codes = np.unique(self._found.findings[mask], axis=0, return_inverse=True)
         words = []
         for kind, column, sign in findings.tolist():
-            names = design.names if kind < Kind.RESPONSE else design.responses
+            names = self._names if kind < Kind.RESPONSE else design.responses
             words.append(
                 REASONS[kind].format(name=names[column], side="high" if sign > 0 else "low")
             )

@@ -11,7 +11,7 @@ from rdr.sample.sample import Sample
 
 # The share of its spread that a column must add to those before it. Leave-one-out values differ
 # from exact ones by a multiple of the row's residual, which a near relation would lay bare.
-NEW_IF_EXACT = 1e-3
+NEW_IF_EXACT = 1e-4
 NEW_IF_SHRUNKEN = 0.1
 SPARES = 3  # Columns that are tried for each direction that must be made up.
 

@@ -87,6 +87,11 @@ class Outcomes:
     def _lengths(self) -> Array:
         return np.asarray(ndtr(self.high) - ndtr(self.low) + LEAST_PROBABILITY)
 
+    @property
+    def entropy(self) -> float:
+        """The mean log density ratio of a perfect prediction."""
+        return float(np.average(-np.log(self._lengths).sum(axis=0), weights=self.weights))
+
     def take(self, rows: Array) -> "Outcomes":
         """Return some rows, with the ranks that they have among all."""
         low, high, targets = self.low[:, rows], self.high[:, rows], self.targets[:, rows]

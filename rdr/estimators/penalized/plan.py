@@ -14,6 +14,7 @@ from rdr.estimators.penalized.shrinkage import Shrinker
 from rdr.estimators.penalized.subset import best_subset
 from rdr.penalties import Penalty, Ridge, Sparse
 from rdr.sample.partitions import folds
+from rdr.sample.responses import Classes
 from rdr.sample.sample import Sample
 
 # An unpenalised fit loses about p / 2n of log likelihood on each new row, and no penalty can win
@@ -26,7 +27,8 @@ COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of
 
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
 CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
-SIMPLER = 1.0  # Standard errors within which the simpler of two penalties is taken.
+SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
+SIMPLER = 1.5  # Standard errors within which the simpler of two penalties is taken.
 STRUCTURE = 4.0  # A log Bayes factor, or held-out log likelihood ratio, that noise seldom reaches.
 
 
@@ -68,10 +70,11 @@ def needs_comparing(sample: Sample) -> bool:
     n, p = sample.x.shape
     if p < FEWEST_COLUMNS and n >= SCARCE * p:
         return False
-    if n < PLENTIFUL * p:
-        return True
-    if n >= 2 * ABUNDANT * p or (n >= ABUNDANT * p and sample.response.levels.max() > 1):
-        return False  # Two classes need twice the rows, since each row says less.
+    response = sample.response
+    if n < 2 * ABUNDANT * p and (isinstance(response, Classes) or response.levels.max() == 1):
+        n -= np.bincount(response.levels).max()  # As in the rule of ten events for each variable.
+    if n < PLENTIFUL * p or n >= ABUNDANT * p:
+        return bool(n < PLENTIFUL * p)
     correlations = np.corrcoef(np.tanh(sample.robust_units.values / 10), rowvar=False)
     return bool(np.linalg.pinv(correlations, hermitian=True).diagonal().max() > COLLINEAR)
 
@@ -120,7 +123,10 @@ def choose(
         rival = comparison.best(list(plain))
         gains = {"no penalty": comparison.mean(rival)} | gains
         gain, error = comparison.lead(best.name, rival)
-        if gain < max(CLEAR * error, LEAST_GAIN):
+        parted = (
+            not problem.outcomes.scaled and gains[best.name] > SEPARATED * problem.outcomes.entropy
+        )
+        if gain < max(CLEAR * error, LEAST_GAIN) and not parted:
             return None, gains
     if ndim or _has_structure(comparison, best, problem):
         return best, gains

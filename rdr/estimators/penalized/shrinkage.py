@@ -127,8 +127,9 @@ class Shrinker:
         best = int(np.argmin(errors))
         shrunken, residual = path[:, best].copy(), residuals[:, best]
         shrunken[self.free] = 0
+        shrunken[self.free] = -(on_free @ shrunken)[1:]  # So it is uncorrelated with them.
         loadings = shrunken.copy()
-        loadings[self.free] = (inverse @ target - on_free @ shrunken)[1:]
+        loadings[self.free] += (inverse @ target)[1:]
         by_slopes = total[:, best] - root**2 / len(x)  # The intercept is no part of a variate.
         held_out = x @ loadings - by_slopes * residual
         return Regression(loadings, shrunken, held_out, leverages[:, best] * residual)
