@@ -15,7 +15,7 @@ from rdr.estimators.renyi.held_out import fitted_ratios
 from rdr.estimators.renyi.interval_kernel import IntervalKernelEstimate
 from rdr.estimators.renyi.survival_model import SurvivalModel
 from rdr.estimators.renyi.working_models import Margin
-from rdr.exceptions import DataError
+from rdr.exceptions import DataError, LimitError
 from rdr.kernels import Gaussian
 from rdr.sample.censored import Censored
 
@@ -223,3 +223,17 @@ def test_a_saved_fit_is_the_same(kind, tmp_path):
 def test_the_published_variant_refuses_with_the_reason(kind):
     with pytest.raises(DataError, match="one fully observed response"):
         rdr.RenyiDR(**draw(kind), variant="published")
+
+
+def test_too_many_links_are_refused():
+    rng = np.random.default_rng(8)
+    with pytest.raises(LimitError, match="40 links"):
+        rdr.RenyiDR(*rng.normal(size=(2, 200, 5)), strata=np.arange(200) % 10)
+
+
+@pytest.mark.parametrize("kind", ["censored", "several", "strata classes", "strata several"])
+def test_a_sparse_fit_finds_the_column_among_more_columns_than_rows(kind):
+    data = draw(kind, n=150)
+    data["exog"] = np.column_stack([data["exog"], np.random.default_rng(9).normal(size=(150, 160))])
+    results = rdr.RenyiDR(**data, penalty="sparse").fit(ndim=1)
+    assert distance(results.params, np.eye(164, 1)) < 0.2

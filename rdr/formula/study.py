@@ -102,8 +102,8 @@ def strata(study: Columns) -> tuple[Array | None, pd.Index | None]:
     sizes = np.bincount(codes)
     if sizes.min() < FEWEST_IN_STRATUM:
         raise DataError(
-            f"The stratum {labels[sizes.argmin()]!r} has {sizes.min()} rows, and a link of its own "
-            f"needs at least {FEWEST_IN_STRATUM}. Merge it with another."
+            f"The stratum {labels.tolist()[sizes.argmin()]!r} has {sizes.min()} rows, and a link "
+            f"of its own needs at least {FEWEST_IN_STRATUM}. Merge it with another."
         )
     return codes, labels
 

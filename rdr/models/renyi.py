@@ -38,6 +38,7 @@ from rdr.subspace import independent
 # Each variant's density ratio, and its default scatter.
 VARIANTS = {"refined": (MixtureRatio, "robust"), "published": (KernelRatio, "classical")}
 MOST_LOADINGS = 5000  # Each step factors a matrix of this order.
+MOST_LINKS = 40  # Strata times responses. Each adds about 50 coefficients to that matrix.
 MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
 
 
@@ -289,6 +290,12 @@ class RenyiDR(DimensionReduction):
             raise DataError(
                 f"The published variant has no form for {response.description}: its kernel is on "
                 'one fully observed response. Use variant="refined", which is the default.'
+            )
+        strata, responses = len(response.parts), response.values[0].size
+        if strata * responses > MOST_LINKS:
+            raise LimitError(
+                f"Each of {responses} responses would have a link in each of {strata} strata, and "
+                f"the limit is {MOST_LINKS} links. Merge strata, use fewer responses, or use SIR."
             )
         super()._check_kind(response)
 

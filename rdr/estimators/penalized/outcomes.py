@@ -156,7 +156,13 @@ def _each_response(response: Multiple, weights: Array) -> tuple[Array, Array, fl
 
 @margins.register
 def _within_strata(response: Stratified, weights: Array) -> tuple[Array, Array, float]:
-    """Ranks are taken within strata, and then share a link. Classes have no ranks to take."""
-    if isinstance(response.pooled, Classes | Multiple):
-        return margins(response.pooled, weights)
-    return margins.dispatch(Response)(response, weights)
+    """Each stratum has outcomes of its own. Other rows get the interval (0, 1), and say nothing."""
+    intervals, targets, shares = [], [], []
+    for rows, part in response.parts:
+        own_intervals, own_targets, share = margins(part, weights[rows])
+        intervals.append(np.tile([[0.0], [1.0]], (len(own_targets), 1, len(weights))))
+        targets.append(np.zeros((len(own_targets), len(weights))))
+        intervals[-1][:, :, rows] = own_intervals
+        targets[-1][:, rows] = own_targets - own_targets.mean(axis=1, keepdims=True)
+        shares.append(share)
+    return np.concatenate(intervals), np.concatenate(targets), float(np.mean(shares))
