@@ -55,8 +55,8 @@ class LocationScale:
         # The start is the median, with little weight on the rows whose variates are far.
         self._residuals, self._spread = self._y, np.ones(len(values))
         self._fit_location(self._coarse, self._design.leverage_weights)
-        held_out, fold_fits = self._fit_location(None, 1.0)
-        self.relative_errors = self._relative_errors(held_out, fold_fits)
+        held_out, fits = self._fit_location(None, 1.0)
+        self.relative_errors = self._relative_errors(held_out, fits)
         self.held_out_location = self._center + self._unit * held_out
         self.held_out_spread = self._unit * self._held_out_spread
 
@@ -84,7 +84,8 @@ class LocationScale:
     ) -> tuple[Array, Array]:
         """Choose the penalty, refit the spread, and reweight.
 
-        Return the held-out predictions, and the coefficients of each fold.
+        Return the held-out predictions, and the coefficients of the whole sample and of each fold
+        under the same weights and penalties.
         """
         weights = self._working_weights() * leverage_weights
         paths, fold_fits = held_out_paths(self._design, width, self._y, weights)
@@ -93,13 +94,14 @@ class LocationScale:
         shares = model_weights(self._losses(paths))
         penalty = EASING * np.exp(shares @ np.log(PENALTIES))
         matrix = self._design.whole[:, :width]
+        like_folds = ridge_path(matrix, self._y, weights) @ shares
         for _ in range(REWEIGHTINGS):
             self._location = ridge_path(matrix, self._y, weights, np.array([penalty]))[:, 0]
             self._residuals = self._y - matrix @ self._location
             weights = self._working_weights()
-        return paths @ shares, fold_fits @ shares
+        return paths @ shares, np.vstack([like_folds, fold_fits @ shares])
 
-    def _relative_errors(self, held_out: Array, fold_fits: Array) -> Array:
+    def _relative_errors(self, held_out: Array, fits: Array) -> Array:
         """Compare this fit's own residuals with the folds' own, as far as those tell of new rows.
 
         Without noise, errors come from the directions alone, and differ severalfold between fits.
@@ -111,9 +113,11 @@ class LocationScale:
             errors = np.abs(self._y - np.clip(fitted, *self._range)) / self._spread
             return weights @ np.minimum(errors, REJECTION) / (weights.sum() or 1) + EXACT
 
-        whole = size(self._y - self._residuals, self._weights)
+        # The last reweightings improve the fit, but less than its own residuals say. Half counts.
+        ends = self._design.whole @ np.column_stack([fits[0], self._location])
+        whole = np.mean([size(fitted, self._weights) for fitted in ends.T])
         own = np.full(len(held_out), whole)
-        for (rows, matrix), fit in zip(self._design.folds(), fold_fits, strict=True):
+        for (rows, matrix), fit in zip(self._design.folds(), fits[1:], strict=True):
             own[rows] = size(matrix @ fit, self._weights * ~rows)
         honesty = np.average(own, weights=self._judging) / size(held_out, self._judging)
         return (whole / own) ** (min(honesty / HONEST, 1) ** 2)
