@@ -13,10 +13,33 @@ class Bandwidth(ABC):
 
     @abstractmethod
     def width(self, nobs: float, ndim: int) -> float:
-        """Return the bandwidth for `ndim` variables of unit spread, observed on `nobs` rows."""
+        """Return the bandwidth for `ndim` variables of unit spread, observed on `nobs` rows.
+
+        Parameters
+        ----------
+        nobs : float
+            The number of rows.
+        ndim : int
+            The number of variables.
+
+        Returns
+        -------
+        float
+            In units of the variables' spread.
+        """
 
     def factor(self, score: Callable[[float], float]) -> float:
-        """Return a multiplier of `width`. ``score(multiplier)`` is the leave-one-out index."""
+        """Return a multiplier of `width`. ``score(multiplier)`` is the leave-one-out index.
+
+        Parameters
+        ----------
+        score : callable
+            Maps a multiplier to the leave-one-out index that it gives.
+
+        Returns
+        -------
+        float
+        """
         return 1.0
 
 

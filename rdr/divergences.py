@@ -21,14 +21,46 @@ class Divergence(ABC):
 
     @abstractmethod
     def value(self, log_ratio: Array) -> Array:
-        """Return each row's contribution: increasing, and 0 at a log ratio of 0."""
+        """Return each row's contribution: increasing, and 0 at a log ratio of 0.
+
+        Parameters
+        ----------
+        log_ratio : ndarray
+            Each row's log density ratio.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
 
     @abstractmethod
     def slope(self, log_ratio: Array) -> Array:
-        """Return the derivative of `value`."""
+        """Return the derivative of `value`.
+
+        Parameters
+        ----------
+        log_ratio : ndarray
+            Each row's log density ratio.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
 
     def index(self, mean: float) -> float:
-        """Return the index that is reported for a mean contribution."""
+        """Return the index that is reported for a mean contribution.
+
+        Parameters
+        ----------
+        mean : float
+            The weighted mean of `value` over the rows.
+
+        Returns
+        -------
+        float
+        """
         return mean
 
 

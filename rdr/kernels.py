@@ -22,14 +22,47 @@ class Kernel(ABC):
 
     @abstractmethod
     def value(self, squares: Array) -> Array:
-        """Return the kernel at squared distances `squares`."""
+        """Return the kernel at squared distances `squares`.
+
+        Parameters
+        ----------
+        squares : ndarray
+            Squared distances.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
 
     @abstractmethod
     def slope(self, squares: Array) -> Array:
-        """Return the derivative of `value` with respect to the squared distance."""
+        """Return the derivative of `value` with respect to the squared distance.
+
+        Parameters
+        ----------
+        squares : ndarray
+            Squared distances.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
 
     def value_and_decay(self, squares: Array) -> tuple[Array, Array]:
-        """Return `value`, and `slope` times -2. An override may use up `squares`."""
+        """Return `value`, and `slope` times -2. An override may use up `squares`.
+
+        Parameters
+        ----------
+        squares : ndarray
+            Squared distances.
+
+        Returns
+        -------
+        tuple of ndarray
+            Both of the same shape.
+        """
         return self.value(squares), -2 * self.slope(squares)
 
 

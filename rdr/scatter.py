@@ -41,22 +41,79 @@ class Scatter(ABC):
 
     @abstractmethod
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
-        """Return the location and scatter of n x p data whose rows count `weights` times."""
+        """Return the location and scatter of n x p data whose rows count `weights` times.
+
+        Parameters
+        ----------
+        x : ndarray
+            The n x p data.
+        weights : ndarray
+            Each row's case weight, which may be 0 or fractional.
+
+        Returns
+        -------
+        tuple of ndarray
+            The location, of length p, and the p x p scatter.
+        """
 
     def update(
         self, x: Array, weights: Array, location: Array, scatter: Array
     ) -> tuple[Array, Array]:
-        """Return `estimate`, given its value under similar weights. Override this to save work."""
+        """Return `estimate`, given its value under similar weights. Override this to save work.
+
+        Parameters
+        ----------
+        x : ndarray
+            The n x p data.
+        weights : ndarray
+            Each row's case weight, which may be 0 or fractional.
+        location : ndarray
+            The location under similar weights.
+        scatter : ndarray
+            The scatter under those weights.
+
+        Returns
+        -------
+        tuple of ndarray
+            The location, of length p, and the p x p scatter.
+        """
         return self.estimate(x, weights)
 
     def pull(self, squares: Array, p: int) -> Array:
-        """Return the weight in the estimate of rows at these squared distances, to first order."""
+        """Return the weight in the estimate of rows at these squared distances, to first order.
+
+        Parameters
+        ----------
+        squares : ndarray
+            Squared distances.
+        p : int
+            The number of columns.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape.
+        """
         return robustness_weights(squares, p)
 
     def influence(self, squares: Array, weights: Array, p: int) -> RadialInfluence:
         """Return how rows at these squared distances move the estimate, for standard errors.
 
         The default is that of a mean and covariance with the fixed weights of `pull`.
+
+        Parameters
+        ----------
+        squares : ndarray
+            Squared distances.
+        weights : ndarray
+            Each row's case weight, which may be 0 or fractional.
+        p : int
+            The number of columns.
+
+        Returns
+        -------
+        RadialInfluence
+            Each row's weights in the change of the location and of the scatter.
         """
         pull = self.pull(squares, p) if self.robust else np.ones(len(squares))
         pull = pull / np.average(pull, weights=weights)

@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import re
+import typing
 
 import pytest
 
@@ -21,7 +22,15 @@ def public_classes():
         results.test_predictors(),
         rdr.compare([results]),
     ]
-    modules = rdr.kernels, rdr.bandwidths, rdr.divergences, rdr.scatter, rdr.datasets, rdr.sklearn
+    modules = (
+        rdr.kernels,
+        rdr.bandwidths,
+        rdr.divergences,
+        rdr.scatter,
+        rdr.penalties,
+        rdr.datasets,
+        rdr.sklearn,
+    )
     things = [getattr(module, name) for module in (rdr, *modules) for name in module.__all__]
     return [*things, *map(type, outcomes)]
 
@@ -39,7 +48,7 @@ def test_every_argument_and_result_is_described():
     faults = set()
     for function in public_functions():
         text, signature = inspect.getdoc(function) or "", inspect.signature(function)
-        if ":meta private:" in text or signature.return_annotation == "NoReturn":
+        if signature.return_annotation is typing.NoReturn:
             continue
         described = " ".join(re.findall(r"^[\w*, ]+(?= : |$)", text, re.MULTILINE))
         missing = set(signature.parameters) - {"self", *re.findall(r"\w+", described)}

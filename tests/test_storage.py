@@ -172,10 +172,10 @@ def test_version_1_pickles_still_open():
 
     model = pickle.loads((SAVED / "version1-wire-model.pickle").read_bytes())
     saved = rdr.load(SAVED / "version1-wire.rdr").model
-    assert (type(model), model.formula, model.describe()) == (
+    assert (type(model), model.formula, model._describe()) == (
         rdr.WIRE,
         saved.formula,
-        saved.describe(),
+        saved._describe(),
     )
     assert_allclose(model.exog, saved.exog)
     assert_allclose(model.endog, saved.endog)

@@ -16,10 +16,21 @@ def load_hitters() -> pd.DataFrame:
     """Return 322 baseball players, by name: 1986 and career figures, and the 1987 salary.
 
     `Salary`, in thousands of dollars, is missing for 59. Known entry errors are left in.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by the player's name.
     """
     return _read("hitters.csv", "Player")
 
 
 def load_ais() -> pd.DataFrame:
-    """Return the blood and body measurements of 202 Australian athletes."""
+    """Return the blood and body measurements of 202 Australian athletes.
+
+    Returns
+    -------
+    DataFrame
+        With `sex`, `sport` and eleven measurements.
+    """
     return _read("ais.csv")

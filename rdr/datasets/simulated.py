@@ -44,6 +44,11 @@ def make_study1(
         The chance that an error is uniform on (0, 50), instead of normal with SD 0.5.
     rng : int or Generator, optional
         The seed.
+
+    Returns
+    -------
+    Simulation
+        The data, the true basis, and which rows are spoiled.
     """
     loadings = {"I": [1, 2], "II": [1, 1, 1, 1], "III": [1, 2, 3]}
     check_choice("model", model, loadings)
@@ -58,6 +63,20 @@ def make_study2(nobs: int = 300, *, contamination: float = 0.1, rng: Seed = None
     """Draw y = x1 (x2 + 1) + error, with some skewed and heavy-tailed predictors.
 
     An error is normal with SD 0.3 or, with chance `contamination`, uniform on (0, 20).
+
+    Parameters
+    ----------
+    nobs : int
+        The number of rows.
+    contamination : float
+        The chance that an error is an outlier.
+    rng : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    Simulation
+        The data, the true basis, and which rows are spoiled.
     """
     g = np.random.default_rng(rng)
     x = g.normal(size=(check_count("nobs", nobs, 1), 10))
@@ -70,6 +89,20 @@ def make_study3(nobs: int = 300, *, contamination: float = 0.1, rng: Seed = None
     """Draw y = x1 / (0.5 + (x2 + 1.5)²) + error, with mostly skewed and heavy-tailed predictors.
 
     An error is normal with SD 0.3 or, with chance `contamination`, uniform on (0, 20).
+
+    Parameters
+    ----------
+    nobs : int
+        The number of rows.
+    contamination : float
+        The chance that an error is an outlier.
+    rng : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    Simulation
+        The data, the true basis, and which rows are spoiled.
     """
     g = np.random.default_rng(rng)
     x = g.normal(size=(check_count("nobs", nobs, 1), 10))

@@ -108,7 +108,7 @@ class DimensionReduction(Model, ReadOnly):
         return cls(sources.from_formula(formula, frame, rows, caller, study), None, **settings)
 
     @abstractmethod
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         """Return the settings that a summary shows."""
 
     def fit(self, ndim: int | None = None) -> DimensionReductionResults:

@@ -105,7 +105,7 @@ class Sliced(InverseRegression):
         labels = self.sample.response.slices(self.sample.weights, self._nslices)
         return self.design.once(pd.Series(labels, self.design.index, name="slice"))
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         scatter = type(self.estimator.scatter).__name__
         plain = isinstance(self.estimator, SlicedEstimator)
         count = int(self.slices.max()) + 1 if plain else self._nslices
@@ -337,9 +337,9 @@ class WIRE(Resistant):
     def _single(self) -> SlicedEstimator:
         return WIREEstimator(self._nslices, self.scatter, self.weight)
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         name = self.weight if isinstance(self.weight, str) else "custom"
-        return super().describe() | {"Weight": name}
+        return super()._describe() | {"Weight": name}
 
 
 class PHD(InverseRegression):
@@ -396,5 +396,5 @@ class PHD(InverseRegression):
         self.estimator = PHDEstimator(self.residuals)
         self.settings = {"residuals": self.residuals}
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         return {"Based on": "residuals" if self.residuals else "response"}

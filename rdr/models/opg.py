@@ -85,5 +85,5 @@ class OPG(InverseRegression):
             )
         self.estimator = OPGEstimator()
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         return {"Target": "central mean subspace"}

@@ -41,7 +41,12 @@ class TestResults:
         return self.summary().as_text()
 
     def summary(self) -> Summary:
-        """Return the table, with a note on how to read it."""
+        """Return the table, with a note on how to read it.
+
+        Returns
+        -------
+        Summary
+        """
         return Summary([frame_table(self.table, self.title)], [self.note])
 
 
@@ -81,7 +86,7 @@ class DimensionSelection:
     label: str = ""
 
     @classmethod
-    def from_validation(cls, validation: CrossValidation, max_dim: int) -> "DimensionSelection":
+    def _from_validation(cls, validation: CrossValidation, max_dim: int) -> "DimensionSelection":
         """Cross-validate dimensions 0 to `max_dim` on all folds, and label the outcome."""
         choice = validation.choose(max_dim, thorough=True)
         columns = {"score": np.array([validation.score(k) for k in range(max_dim + 1)])}
@@ -94,7 +99,7 @@ class DimensionSelection:
         return cls("cv", choice.ndim, pd.DataFrame(columns).rename_axis("ndim"), rule)
 
     @classmethod
-    def from_influences(cls, sifs: Array) -> "DimensionSelection":
+    def _from_influences(cls, sifs: Array) -> "DimensionSelection":
         """Label the SIF values of dimensions 1, 2, ..."""
         values = _by_dimension(np.abs(sifs))
         table = pd.DataFrame({"mean": values.mean(), "median": values.median()})
@@ -102,7 +107,7 @@ class DimensionSelection:
         return cls("sif", steadiest(table["mean"].to_numpy()), table, rule, values, "|SIF|")
 
     @classmethod
-    def from_bootstrap(cls, distances: Array, metric: str) -> "DimensionSelection":
+    def _from_bootstrap(cls, distances: Array, metric: str) -> "DimensionSelection":
         """Label the bootstrap distances of dimensions 1, 2, ..."""
         values = _by_dimension(distances[:, METRICS.index(metric)])
         table = pd.DataFrame(distances.mean(axis=2), values.columns, list(METRICS))
@@ -113,7 +118,12 @@ class DimensionSelection:
         return f"<DimensionSelection by {self.method}: ndim={self.ndim}>"
 
     def summary(self) -> Summary:
-        """Return the criterion, the choice and the rule."""
+        """Return the criterion, the choice and the rule.
+
+        Returns
+        -------
+        Summary
+        """
         table = frame_table(self.table, f"Choice of Dimension ({self.method})")
         return Summary([table], [f"Chosen: dimension {self.ndim}, {self.rule}."])
 
@@ -122,6 +132,17 @@ class DimensionSelection:
 
         Cross-validation has no boxes, and its default is the curve. For the SIF method the curve
         is the paper's: each dimension's SIF values along the rows, smoothed.
+
+        Parameters
+        ----------
+        kind : {"box", "bar", "curve"}, optional
+            The kind of plot.
+        ax : Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        Figure
         """
         kinds = ("curve", "bar") if self.values is None else ("box", "bar", "curve")
         kind = kind or kinds[0]

@@ -50,10 +50,12 @@ class RenyiDR(DimensionReduction):
     .. math:: \frac{1}{\alpha - 1} \log \operatorname{mean}_i r_i^{\alpha - 1},
               \qquad r_i = \frac{f(y_i, u_i)}{f(y_i) f(u_i)}.
 
+    It sees any kind of dependence, assumes nothing of the predictors, and resists bad rows. It
+    takes several responses as the columns of `endog`, and more predictors than rows.
+
     Parameters
     ----------
-    endog, exog, missing
-        See `DimensionReduction`.
+    <<data>>
     alpha : float, optional
         The order, in (0, 1]: short for ``divergence=Renyi(alpha)``. The default is 0.8.
     divergence : Divergence or {"renyi", "kl", "hellinger"}, optional
@@ -73,8 +75,26 @@ class RenyiDR(DimensionReduction):
         from ranks, with robust weights and a sharper estimate of the ratios.
     block_size : int, optional
         How many rows each row is paired with in the kernel estimate. By default the refined variant
-        pairs all rows up to 1,000, and uses blocks of 300 beyond. The published variant pairs all
+        pairs all rows up to 600, and its blocks then shrink to 300. The published variant pairs all
         rows, up to the limit of 10,000.
+    <<rows>>
+    <<strata>>
+
+    References
+    ----------
+    Rényi, A. (1961). On measures of entropy and information. *Proceedings of the Fourth Berkeley
+    Symposium on Mathematical Statistics and Probability*, 1, 547-561.
+
+    The manual's page "The method" defines both variants, and "Reproducing the papers" describes the
+    manuscript that the published one follows.
+
+    Examples
+    --------
+    >>> import rdr
+    >>> data, truth, _ = rdr.datasets.make_study2(rng=0)
+    >>> results = rdr.RenyiDR.from_formula("y ~ .", data).fit()
+    >>> results.ndim, rdr.subspace_distance(results, truth) < 0.15
+    (2, True)
     """
 
     title = "Rényi Dimension Reduction"
@@ -141,7 +161,7 @@ class RenyiDR(DimensionReduction):
         """The order of the divergence, if it has one."""
         return getattr(self.divergence, "alpha", None)
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         parts = {"Kernel": self.kernel, "Bandwidth": self.bandwidth, "Scatter": self.scatter}
         order = "" if self.alpha is None else f", alpha={self.alpha:g}"
         named = {"Variant": self.variant, "Divergence": type(self.divergence).__name__ + order}
@@ -184,6 +204,11 @@ class RenyiDR(DimensionReduction):
             Cores for a large fit, and for choosing the dimension. -1 is all of them.
         progress : bool, optional
             Whether to show a progress bar. By default, for long work in a terminal or notebook.
+
+        Returns
+        -------
+        RenyiResults or PenalizedResults
+            The latter if a penalty was asked for, or chosen.
         """
         check_choice("method", method, ("direct", "successive"))
         if tol is not None and not tol > 0:
@@ -232,6 +257,15 @@ class RenyiDR(DimensionReduction):
 
         For the published variant this is the paper's equation (4). For the refined one it is
         maximised over the coefficients of the density ratio, net of their prior's penalty.
+
+        Parameters
+        ----------
+        params : array_like
+            A p x k basis. Labelled rows are matched to the predictors by label.
+
+        Returns
+        -------
+        float
         """
         with single_blas_thread():
             sample, basis = self.sample, self._basis("params", params)

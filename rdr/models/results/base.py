@@ -68,7 +68,7 @@ class DimensionReductionResults(
         if design.group_labels is not None:
             right["No. Clusters"] = len(design.group_labels)
         right |= {"Dimension": self.ndim} | self._facts()
-        head = facts_table(f"{self.model.title} Results", left | self.model.describe(), right)
+        head = facts_table(f"{self.model.title} Results", left | self.model._describe(), right)
         return Summary([head, *self._tables(alpha)], self._notes(), self.table())
 
     def save(self, path: storage.File) -> None:

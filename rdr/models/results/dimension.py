@@ -65,6 +65,11 @@ class DimensionDiagnostics(Reduction):
             Whether to show a progress bar. By default, for long work in a terminal or notebook.
         rng : int or Generator, optional
             Seeds the resamples. The default is a fixed seed.
+
+        Returns
+        -------
+        DimensionSelection
+            The chosen ``ndim``, with a ``table``, ``summary()`` and ``plot()``.
         """
         check_choice("method", method, ("cv", "sif", "bootstrap"))
         check_choice("metric", metric, METRICS)
@@ -73,14 +78,14 @@ class DimensionDiagnostics(Reduction):
         with single_blas_thread():
             if method == "cv":
                 validation = CrossValidation(estimator, white, runner)
-                return DimensionSelection.from_validation(validation, most)
+                return DimensionSelection._from_validation(validation, most)
             if method == "sif":
-                return DimensionSelection.from_influences(
+                return DimensionSelection._from_influences(
                     dimension.influences(estimator, white, most, runner)
                 )
             count = check_count("resamples", resamples, 2)
             distances = dimension.bootstrap(estimator, white, most, count, seeded(rng), runner)
-        return DimensionSelection.from_bootstrap(distances, metric)
+        return DimensionSelection._from_bootstrap(distances, metric)
 
     def test_dimension(
         self,
@@ -109,6 +114,11 @@ class DimensionDiagnostics(Reduction):
             For each test. One that is far from significant stops after 39.
         n_jobs, progress, rng
             As in `select_dimension`.
+
+        Returns
+        -------
+        DimensionTests
+            The first dimension that stands, as ``ndim``, and a ``table`` of the tests.
         """
         check_level("alpha", alpha)
         check_choice("method", method, ("auto", "permutation"))
