@@ -14,7 +14,7 @@ from rdr.models.renyi_results import RenyiResults
 from rdr.models.results import DimensionReductionResults
 from rdr.storage import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DR",
