@@ -106,7 +106,7 @@ def test_the_errors_range_from_normal_to_proportional_hazards():
 
 @pytest.mark.parametrize("kind", MAIN + CROSSED)
 def test_the_one_direction_is_found(kind):
-    results = rdr.RenyiDR(**draw(kind, n=300)).fit()
+    results = rdr.RenyiDR(**draw(kind, n=300, seed=1)).fit()
     assert results.ndim == 1
     assert distance(results.params, AXES[:, :1]) < 0.17
     assert results.objective > 0

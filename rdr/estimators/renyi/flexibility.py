@@ -7,7 +7,7 @@ log evidence for the prior is
 .. math:: c^\top (S + \Lambda^{-1})^{-1} c / 2 - \log |I + S \Lambda| / 2.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,18 +73,18 @@ class Flexibility:
 
     link: Shrinkage = Shrinkage(2.0**-2, 2.0**-1.5)  # noqa: RUF009
     scale: Shrinkage = Shrinkage(2.0**-6, 2.0**-1.5)  # noqa: RUF009
+    least_curved: float = LEAST_CURVED
 
     def chosen(
         self, link: Terms, scale: Terms, point: Point, there: Evaluation, nobs: int
     ) -> "Flexibility":
         """Return the flexibility that the evidence favours, given a maximum under this one."""
-        least = np.log2(LEAST_CURVED) if point.ndim > 1 else -np.inf
+        least = np.log2(self.least_curved) if point.ndim > 1 else -np.inf
         links = Choices(LOG_VARIANCES[least <= LOG_VARIANCES], LOG_DECAYS, PARSIMONY)
         crowding = CROWDING * point.nturns**2 / nobs
         scales = Choices(LOG_VARIANCES, np.log2([self.scale.decay]), PARSIMONY + crowding)
-        return Flexibility(
-            links.best(link, self.link, point, there), scales.best(scale, self.scale, point, there)
-        )
+        best = links.best(link, self.link, point, there)
+        return replace(self, link=best, scale=scales.best(scale, self.scale, point, there))
 
 
 class Choices(NamedTuple):

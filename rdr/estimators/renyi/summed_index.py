@@ -70,7 +70,7 @@ class SummedIndex(Index):
         self.white, self.ratio, self.divergence = white, ratio, divergence
         self.ndim, self.weights = basis.shape[1], ratio.weights(white)
         self.partition, self.rows = partition, np.concatenate(partition.batches)
-        ratios = ratio.by_part if isinstance(ratio, TunedParts) else [ratio] * len(parts)
+        ratios = _by_part(cast(MixtureRatio, ratio), len(parts))
         self.members = [part.rows for part in parts]
         self.indices = [
             Index(part.white, own, divergence, _restricted(partition, part, white, own), basis)
@@ -180,6 +180,18 @@ class SummedIndex(Index):
         summed = copy(self)
         summed.indices = indices
         return summed
+
+
+def _by_part(ratio: MixtureRatio, count: int) -> tuple[DensityRatio, ...]:
+    """Return each part's ratio.
+
+    Several linear links identify several directions, so each needs less room to curve than a single
+    one does. And the noise of their needless curvature would add up.
+    """
+    if isinstance(ratio, TunedParts):
+        return ratio.by_part
+    least = ratio.flexibility.least_curved / count**2
+    return (replace(ratio, flexibility=replace(ratio.flexibility, least_curved=least)),) * count
 
 
 def _restricted(whole: Partition, part: Part, white: Whitened, ratio: DensityRatio) -> Partition:
