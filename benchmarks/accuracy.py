@@ -1,16 +1,21 @@
-"""Distance from the true subspace, beside whichever peers are installed."""
+"""Distance from the true subspace. The peers are slow, so only the part "peers" runs them again."""
 
+import sys
 from functools import partial
+from types import ModuleType
 
 import numpy as np
+import pandas as pd
 from scipy.stats import gmean
 
 import rdr
-from benchmarks import peers
-from benchmarks.common import main, publish, run
-from benchmarks.designs import DESIGNS, draw, error
+from benchmarks import designs, peers, real_designs
+from benchmarks.common import DOCS, main, publish, run
+from benchmarks.designs import DESIGNS
 
 SEEDS = range(2000, 2010)
+REAL_SEEDS = range(2000, 2006)
+MEAN = "geometric mean"
 
 
 def renyi(**settings: object) -> peers.Method:
@@ -18,24 +23,50 @@ def renyi(**settings: object) -> peers.Method:
 
 
 def score(
-    methods: dict[str, peers.Method], design: str, seeds: range, **size: float
+    methods: dict[str, peers.Method],
+    design: str,
+    seeds: range,
+    suite: ModuleType = designs,
+    **size: float,
 ) -> dict[str, float]:
-    draws = [draw(design, seed, **size) for seed in seeds]
+    draws = [suite.draw(design, seed, **size) for seed in seeds]
+    if draws[0].ndim > 1:
+        methods = {name: method for name, method in methods.items() if name != "linear"}
     return {
         name: np.mean(
-            [error(design, d, params) for d, (params, _) in zip(draws, method(draws), strict=True)]
+            [suite.error(design, d, fit[0]) for d, fit in zip(draws, method(draws), strict=True)]
         )
         for name, method in methods.items()
     }
 
 
-def against_peers() -> None:
-    methods = {"RenyiDR": renyi(), "published": renyi(variant="published")} | peers.installed()
+def update(name: str, names: list[str], scorer: "partial[dict[str, float]]") -> None:
+    """Score some methods, and publish them beside the others' stored columns."""
+    fresh = run(scorer, ({"design": design} for design in names)).set_index("design")
+    fresh.loc[MEAN] = gmean(fresh)
+    path = DOCS / "results" / f"{name}.csv"
+    table = pd.read_csv(path, index_col="design") if path.exists() else fresh
+    publish(name, table.assign(**fresh).astype(object).fillna(""))
+
+
+def simulated(methods: dict[str, peers.Method]) -> None:
     for name, bad in ("accuracy", 0.1), ("accuracy-clean", 0.0):
-        cases = ({"design": design} for design in DESIGNS)
-        table = run(partial(score, methods, seeds=SEEDS, bad=bad), cases).set_index("design")
-        table.loc["geometric mean"] = gmean(table)
-        publish(name, table)
+        update(name, list(DESIGNS), partial(score, methods, seeds=SEEDS, bad=bad))
+
+
+def real(methods: dict[str, peers.Method]) -> None:
+    for name, names in ("accuracy-real", real_designs.REAL), ("accuracy-hard", real_designs.HARD):
+        update(name, names, partial(score, methods, seeds=REAL_SEEDS, suite=real_designs))
+
+
+def ours() -> None:
+    real({"RenyiDR": renyi()})
+    simulated({"RenyiDR": renyi(), "published": renyi(variant="published")})
+
+
+def theirs() -> None:
+    real({"linear": peers.in_python(peers.least_squares)} | peers.for_real_predictors())
+    simulated(peers.installed())
 
 
 def growth(design: str) -> dict[str, float]:
@@ -53,4 +84,5 @@ def large() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"peers": against_peers, "large": large})
+    slow = {"peers": theirs} if sys.argv[1:] else {}
+    main(__doc__, {"rdr": ours, "large": large} | slow)

@@ -17,12 +17,19 @@ from rdr._typing import Array
 
 Method = Callable[[list[Draw]], list[tuple[Array, float]]]
 
-_MAVE = """
+# Each file holds a draw, and is overwritten with the seconds and the directions.
+_SCRIPT = """
 arguments <- commandArgs(TRUE)
-for (path in arguments[-1]) {
+method <- arguments[1]
+d <- as.integer(arguments[2])
+directions <- function(x, y) {
+  if (method == "ppr") ppr(x, y, nterms = d)$alpha
+  else MAVE::mave.compute(x, y, method = method)$dir[[d]]
+}
+for (path in arguments[-(1:2)]) {
   data <- as.matrix(read.table(path))
-  seconds <- system.time(fit <- MAVE::mave.compute(data[, -1], data[, 1], method = arguments[1]))
-  write(c(seconds[["elapsed"]], unlist(fit$dir[1:3])), path, ncolumns = 1)
+  seconds <- system.time(basis <- directions(data[, -1], data[, 1]))
+  write(c(seconds[["elapsed"]], basis), path, ncolumns = 1)
 }
 """
 
@@ -38,19 +45,26 @@ def in_python(fit: Callable[[Draw], Any]) -> Method:
     return lambda draws: list(map(timed, draws))
 
 
-def _mave(method: str, draws: list[Draw]) -> list[tuple[Array, float]]:
+def _in_r(method: str, draws: list[Draw]) -> list[tuple[Array, float]]:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{i}.txt") for i in range(len(draws))]
         for path, draw in zip(paths, draws, strict=True):
             np.savetxt(path, np.c_[draw.y, draw.x])
-        (script := Path(folder, "fit.R")).write_text(_MAVE)
-        subprocess.run(["Rscript", script, method, *paths], check=True)
-        outcomes = []
-        for path, draw in zip(paths, draws, strict=True):
-            numbers, (p, k) = np.loadtxt(path), draw.basis.shape
-            first = 1 + p * k * (k - 1) // 2  # After the time come the bases of dimension 1, 2, 3.
-            outcomes.append((numbers[first : first + p * k].reshape(k, p).T, numbers[0]))
-    return outcomes
+        (script := Path(folder, "fit.R")).write_text(_SCRIPT)
+        subprocess.run(["Rscript", script, method, str(draws[0].ndim), *paths], check=True)
+        outcomes = map(np.loadtxt, paths)
+        return [(numbers[1:].reshape(draws[0].ndim, -1).T, numbers[0]) for numbers in outcomes]
+
+
+def for_real_predictors() -> dict[str, Method]:
+    """Return R's projection pursuit, and MAVE's meanOPG and csOPG."""
+    names = {"ppr": "ppr", "meanOPG": "MEANOPG", "csOPG": "CSOPG"}
+    return {name: partial(_in_r, method) for name, method in names.items()}
+
+
+def least_squares(draw: Draw) -> Array:
+    """Return the slopes of a linear regression, as one direction."""
+    return np.linalg.lstsq(draw.x - draw.x.mean(axis=0), draw.y[:, None])[0]
 
 
 def installed() -> dict[str, Method]:
@@ -61,5 +75,5 @@ def installed() -> dict[str, Method]:
     }
     probe = ["Rscript", "-e", "library(MAVE)"]
     if shutil.which("Rscript") and not subprocess.run(probe, capture_output=True).returncode:
-        methods["csOPG"] = partial(_mave, "CSOPG")
+        methods["csOPG"] = partial(_in_r, "CSOPG")
     return methods
