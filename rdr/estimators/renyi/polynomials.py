@@ -18,7 +18,7 @@ from rdr.estimators.renyi.flexibility import Terms
 
 BEND = 2.0  # Variates are drawn in from about this many spreads out, ...
 REACH = 3.0  # ... toward a sphere of this radius.
-HIGHEST_DEGREES = (12, 8)  # In one dimension, and in more. Higher ones add time and no accuracy.
+HIGHEST_DEGREES = (10, 8)  # In one dimension, and in more. Higher ones add time and no accuracy.
 MOST_TERMS = 70  # Each step factors a matrix of more than this order.
 LEAST_FACTOR = 1e-6  # Of a prior variance, which keeps its inverse finite.
 

@@ -31,6 +31,7 @@ SETTLING_STEPS = 30  # For the coefficients alone, which seldom need ten.
 START_ROWS = 1500  # Starts are found on about this many rows, which places them well enough.
 TRIAL_ROWS = 4000  # Trial runs use at least this many rows, ...
 ROWS_PER_COLUMN = 20  # ... and this many for each column.
+TRIAL_BLOCK = 180  # Their blocks have this size, if that halves the pairs.
 MOST_TRIALS = 3  # A fourth start was almost never the best.
 TRAILING_SHARE, TRAILING_GAIN = 0.15, 5.0  # A start further behind the best gets no trial.
 DISTINCT = 0.4  # Starts nearer than this lead to the same maximum.
@@ -40,7 +41,7 @@ WEAK = 0.2  # A direction with a larger standard error may be noise.
 DOUBTFUL = 0.07
 SAME = 0.15  # A trial run that ends this near a maximum is on its way there.
 MOST_EXCHANGES = 2
-HOPELESS = 10.0  # A trial run that is this far below a maximum will not overtake it.
+HOPELESS = 6.0  # A trial run that is this far below a maximum will not overtake it.
 CLEARLY_HIGHER = 2.0  # The wider the search, the higher the noise that it finds.
 
 GROWTH = 8  # A large sample is reached in stages, each this many times the last, ...
@@ -76,10 +77,16 @@ class Search:
         return thinned(self.white, max(START_ROWS, ROWS_PER_COLUMN * self.white.z.shape[1]))
 
     def trial_index(self, basis: Array) -> Index:
-        """Return the index on the first batches."""
-        rows = max(TRIAL_ROWS, ROWS_PER_COLUMN * len(basis))
-        first = self.partition.first(ceil(rows / len(self.partition.batches[0])))
-        return self.index_on(self.white, self.ratio, first, basis)
+        """Return the index on the first batches, in small blocks if there is a working model."""
+        partition = self.partition
+        if self.ratio.adapts and partition.block_size > 2 * TRIAL_BLOCK:
+            partition = Partition.of(self.white, TRIAL_BLOCK)
+        return self.index_on(self.white, self.ratio, self.first_batches(partition), basis)
+
+    def first_batches(self, partition: Partition) -> Partition:
+        """Return as much of a partition as trial runs use."""
+        rows = max(TRIAL_ROWS, ROWS_PER_COLUMN * self.white.z.shape[1])
+        return partition.first(ceil(rows / len(partition.batches[0])))
 
     def pilot(self, ndim: int, given: Array | None, extra_starts: Sequence[Array] = ()) -> "Pilot":
         """Find the best maximum on the first batches, roughly.
@@ -168,9 +175,12 @@ class Pilot:
     def finish(self, tol: float) -> tuple[Index, Ascent]:
         """Choose the prior, follow the maximum to all rows, and converge there."""
         search, index, point = self.search, self.index, self.point
-        count, batches = len(index.partition.batches), len(search.partition.batches)
+        first = search.first_batches(search.partition)
+        count, batches = len(first.batches), len(search.partition.batches)
         here: Evaluation | None
         index, here = index.tuned(point, self.there)
+        if index.partition.block_size != first.block_size:
+            index, here = search.index_on(search.white, index.ratio, first, point.basis), None
         # Which isolated rows a surface takes for outliers depends on the path to it. So the last
         # ascent begins afresh from the directions, and a refit from the result stays there.
         if search.ratio.adapts and point.ndim > 1 and tol < ROUGH and count == batches:

@@ -11,7 +11,7 @@ from rdr.sample.partitions import evenly_spread
 from rdr.sample.whitening import Whitened
 from rdr.subspace import spectrum
 
-ANCHORS = 75  # Rows at which gradients are taken. More cost time and find no better start.
+ANCHORS = 60  # Rows at which gradients are taken. More cost time and find no better start.
 NARROWINGS = 2  # Passes after the first. A start need only be near the maximum.
 WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
 SKEWNESS_LEVEL = 0.001
