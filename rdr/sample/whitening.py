@@ -16,6 +16,7 @@ from rdr.sample.units import range_units
 from rdr.scatter import Scatter, robustness_weights
 
 GROSS = 4.0  # Typical deviations from which a cell of a discrete column loses weight.
+DAMPING_ROUNDS = 8  # Each about halves the change in the weights.
 MOST_LEVERAGE = 0.9  # Steps are divided by 1 - leverage, which must stay well above 0.
 KEPT_WEIGHT = 0.5  # Of the rows left out, where they alone hold a level and so set its scale.
 
@@ -112,15 +113,24 @@ class Whitened:
         return replace(self, sample=self.sample.with_predictors(z), whitening=identity, z=z)
 
 
-def whiten(sample: Sample, scatter: Scatter, near: Whitening | None = None) -> Whitened:
-    """Whiten a sample's predictors. `near` is the whitening under similar weights, if known."""
+def whiten(
+    sample: Sample, scatter: Scatter, near: Whitening | None = None, damping: float = 0.0
+) -> Whitened:
+    """Whiten a sample's predictors. `near` is the whitening under similar weights, if known.
+
+    An estimator that weights a row by its length to the power -`damping` must say so. The tied
+    columns are then whitened under the same weights, or their loadings would shrink: the rows that
+    differ from the tie are the longest.
+    """
     try:
-        return _whiten(sample, sample.weights, scatter, near)
+        return _whiten(sample, sample.weights, scatter, near, damping)
     except DataError:  # The rows left out held all of a rare level.
-        return _whiten(sample, np.maximum(sample.weights, KEPT_WEIGHT), scatter, near)
+        return _whiten(sample, np.maximum(sample.weights, KEPT_WEIGHT), scatter, near, damping)
 
 
-def _whiten(sample: Sample, weights: Array, scatter: Scatter, near: Whitening | None) -> Whitened:
+def _whiten(
+    sample: Sample, weights: Array, scatter: Scatter, near: Whitening | None, damping: float
+) -> Whitened:
     units = sample.robust_units if scatter.robust else range_units(sample.x)
     x, continuous = units.values, units.continuous
     (n, p), q = x.shape, int(continuous.sum())
@@ -142,9 +152,16 @@ def _whiten(sample: Sample, weights: Array, scatter: Scatter, near: Whitening | 
         # The discrete columns are whitened by least squares with the same weights.
         discrete = x[:, ~continuous]
         sound = (GROSS / np.maximum(np.abs(discrete).max(axis=1), GROSS)) ** 4
-        robustness, in_scatter = robustness * sound, in_scatter * sound
-        mean, joint = moments(np.hstack([z[:, :q], discrete]), weights * in_scatter)
-        rest = inverse_root(joint)[:, q:]
+        robustness, undamped = robustness * sound, in_scatter * sound
+        columns, lengths = np.hstack([z[:, :q], discrete]), 1 + np.einsum("ij,ij->i", z, z)
+        ratios = np.ones(n)
+        for _ in range(DAMPING_ROUNDS if damping else 1):
+            in_scatter = undamped * ratios ** (damping / 2)
+            mean, joint = moments(columns, weights * in_scatter)
+            rest = inverse_root(joint)[:, q:]
+            if damping:
+                added = (columns - mean) @ rest
+                ratios = (lengths + p - q) / (lengths + np.einsum("ij,ij->i", added, added))
         root[:, q:] = root[:, :q] @ rest[:q]
         root[~continuous, q:], center[~continuous] = rest[q:], mean[q:]
         z = transformed(x, center, root)

@@ -54,6 +54,11 @@ class SliceMedians(BetweenSlices):
 class SIMEEstimator(CenterEstimator):
     """Sliced inverse median estimation."""
 
+    @property
+    def damping(self) -> float:
+        """A spatial median is a mean under the inverse distances from it."""
+        return 1.0
+
     def candidate(self, white: Whitened) -> SliceMedians:
         return SliceMedians(white, self.slices(white))
 

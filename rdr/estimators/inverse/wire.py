@@ -19,6 +19,9 @@ WEIGHTS: dict[str, Weight] = {
     "canonical": lambda r: 1 / (1 + r**2),
 }
 LEAST_RADIUS = 1e-12  # So that 1 / r is finite for a row at the centre.
+FAR_RADII = np.array([3.0, 6.0])  # Between which the weight's fall is measured.
+DAMPED_SHARE = 0.85  # Of that fall. The continuous columns' loadings shrink by the rest too.
+MOST_DAMPING = 1.25  # Toward 2, a rare level's variance would collapse.
 LOG_STEP = 1e-4  # Of the difference that gives the slope of a weight, which may be the user's.
 
 
@@ -66,6 +69,14 @@ class WIREEstimator(CenterEstimator):
     """Weighted inverse regression."""
 
     weight: str | Weight = "balanced"
+
+    @property
+    def damping(self) -> float:
+        weight = WEIGHTS[self.weight] if isinstance(self.weight, str) else self.weight
+        near, far = np.broadcast_to(np.asarray(weight(FAR_RADII), float), 2)
+        if not near > far > 0:
+            return 0.0
+        return min(DAMPED_SHARE * float(np.log2(near / far)), MOST_DAMPING)
 
     def candidate(self, white: Whitened) -> WeightedMeans:
         weight = WEIGHTS[self.weight] if isinstance(self.weight, str) else self.weight
