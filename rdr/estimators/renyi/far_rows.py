@@ -68,15 +68,16 @@ class Verdict:
 
     def __init__(self, pilot: Pilot, white: Whitened) -> None:
         index, point, turns = pilot.index, pilot.point, pilot.point.nturns
-        rows, weights = index.rows, index.ratio.weights(white)
+        # The index's own robust weights would let a tight cluster hold the fit where it is.
+        rows, weights = index.rows, white.weights * white.robustness
         regained = _regained(white, index.white)
         self.pilot, self.there = pilot, index.reweighted(weights).evaluate(point, curvature=True)
         gradient, curvature = self.there.gradient, self.there.curvature
         assert curvature is not None
         loss = _gain(gradient, curvature) - _gain(gradient[turns:], curvature[turns:, turns:])
-        df = point.ndim * _degrees_of_freedom(
-            index.white.z[rows], regained[rows], index.weights[rows]
-        )
+        whole = index.weights[rows]
+        outside = np.maximum(whole - weights[rows], 0)
+        df = point.ndim * _degrees_of_freedom(index.white.z[rows], outside, whole)
         self.allowance = LOSS + LOSS_PER_DF * df + LOSS_PER_ROW * len(rows)
         self.core_rejects = loss > self.allowance
 
