@@ -49,9 +49,10 @@ def align(basis: Array, target: Array) -> Array:
 def turn(frame: Array, step: Array) -> Array:
     """Turn a frame's first k columns toward the others by the (p - k) x k `step`."""
     k = step.shape[1]
-    half = np.eye(len(frame))
-    half[k:, :k], half[:k, k:] = step / 2, -step.T / 2
-    return frame @ dgesv(half.T, half)[2]  # The Cayley transform.
+    # This is the Cayley transform of [[0, -step.T], [step, 0]], whose rank is only 2k.
+    middle = frame[:, :k] + frame[:, k:] @ step / 2
+    middle = dgesv(np.eye(k) + step.T @ step / 4, middle.T)[2].T
+    return np.hstack([2 * middle - frame[:, :k], frame[:, k:] - middle @ step.T])
 
 
 def distance(basis: Array, other: Array, metric: str) -> Array:

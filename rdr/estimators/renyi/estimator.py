@@ -181,7 +181,8 @@ class RenyiEstimator(Estimator):
 
     def _search(self, white: Whitened, ndim: int, given: Array | None) -> RenyiEstimate:
         """Search from a `given` whitened basis, or else from informed starts."""
-        partition, tol = self.ratio.partition(white), self.tol or tolerance(white.nobs)
+        partition = self.ratio.partition(white)
+        tol = self.tol or tolerance(white.nobs, (white.z.shape[1] - ndim) * ndim)
         extra = np.zeros((0, white.z.shape[1], ndim))
         extra = extra if self.extra_starts is None else self.extra_starts
 

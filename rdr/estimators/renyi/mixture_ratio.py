@@ -39,6 +39,9 @@ BLOCK_ROWS = 300  # ... at a constant cost until they have this size, which lose
 # For the working model, the kernel estimate and each kind of contamination. A faint signal cannot
 # tell the three apart, and the working model's count then keeps the others from fitting noise.
 PSEUDO_COUNTS = (30.0, 0.5, 0.3)
+# Many loadings could fit some rows exactly and leave the rest to the other parts. So the working
+# model's count grows by this many for each unit of crowding.
+CROWDED_COUNT = 10.0
 START_ODDS = (1.0, 0.05, 0.01)  # The search begins by trusting the working model.
 
 
@@ -54,6 +57,7 @@ class Mixture(BatchRatio):
     model: WorkingModel
     kernel: BatchRatio
     weights: Array
+    crowding: float = 0.0  # The number of free loadings, squared, over that of rows.
 
     @property
     def nlogs(self) -> int:  # type: ignore[override]
@@ -69,7 +73,9 @@ class Mixture(BatchRatio):
     @cached_property
     def pseudo_counts(self) -> Array:
         """The Dirichlet prior's count for each proportion."""
-        return np.repeat(PSEUDO_COUNTS, [1, 1, len(self.model.contamination)])
+        counts = np.repeat(PSEUDO_COUNTS, [1, 1, len(self.model.contamination)])
+        counts[0] += CROWDED_COUNT * self.crowding
+        return counts
 
     def proportions(self, coefficients: Array) -> Array:
         r"""Return :math:`\pi`."""
@@ -198,7 +204,8 @@ class MixtureRatio(DensityRatio):
             coordinates[rows] = model.coordinates
         kernels = kernel_estimates(self, white, partition, ndim, coordinates, SHRINKAGE)
         pairs = zip(models, kernels, strict=True)
-        return [Mixture(model, model.kernel_part(each), each.weights) for model, each in pairs]
+        crowding = ((white.z.shape[1] - ndim) * ndim) ** 2 / partition.nobs
+        return [Mixture(m, m.kernel_part(each), each.weights, crowding) for m, each in pairs]
 
     def through_response(self, white: Whitened, grad_response: Array) -> Array:
         return white.response.through_ranks(self.weights(white), grad_response)

@@ -130,7 +130,7 @@ class DensityRatio(ABC):
         return core(white)
 
     def tuned(self, batch: BatchRatio, point: Point, there: Evaluation, nobs: int) -> Self:
-        """Return the ratio with its prior chosen, from the curvature on `nobs` rows at a maximum."""
+        """Return the ratio with its prior chosen, from the curvature of `nobs` rows' index."""
         return self
 
     def with_own_prior(self, batch: BatchRatio) -> BatchRatio:

@@ -50,9 +50,14 @@ STAGE_STEPS = 15  # A stage begins within a few standard errors of its maximum.
 RETUNINGS = 3  # A data-driven bandwidth is chosen again at the maximum, and soon settles.
 
 
-def tolerance(nobs: int) -> float:
-    """Return a gain in the summed index too small to seek: 1e-7 to 2,000 rows, 1 at a million."""
-    return min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)
+def tolerance(nobs: int, nturns: int = 0) -> float:
+    """Return a gain in the summed index that is too small to seek.
+
+    It is 1e-7 up to 2,000 rows and 40 free loadings, and 1 at a million rows. With more loadings
+    it rises to 0.5% of their sampling variance. Beyond that an ascent creeps on by fitting noise.
+    """
+    for_rows = min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)
+    return max(for_rows, min(1e-7 * (nturns / 40) ** 7, nturns * 2.5e-3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +128,8 @@ class Search:
 
     def _rough(self, index: Index, point: Point, here: Evaluation | None) -> Ascent:
         """Ascend far enough to compare one maximum with another, and end with the curvature."""
-        ascent = ascend(index, point, ROUGH, min(self.maxiter, ROUGH_STEPS), here=here)
+        tol = max(ROUGH, tolerance(0, point.nturns))
+        ascent = ascend(index, point, tol, min(self.maxiter, ROUGH_STEPS), here=here)
         if ascent.last.curvature is None:
             return replace(ascent, last=index.evaluate(ascent.point, curvature=True))
         return ascent

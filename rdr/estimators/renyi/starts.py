@@ -12,6 +12,7 @@ from rdr.sample.whitening import Whitened
 from rdr.subspace import spectrum
 
 ANCHORS = 60  # Rows at which gradients are taken. More cost time and find no better start.
+LOCAL_COLUMNS = 60  # Gradients are taken along this many of the moments' axes, at a squared cost.
 NARROWINGS = 2  # Passes after the first. A start need only be near the maximum.
 WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
 SKEWNESS_LEVEL = 0.001
@@ -29,16 +30,20 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
     z, weights, p = white.z, white.weights * white.robustness, white.z.shape[1]
     features = white.response.features(weights)
     features -= weights @ features / weights.sum()
-    anchors = evenly_spread(white, ANCHORS)
-    widths = [WIDTH * (white.nobs / WIDTH_ROWS) ** (-1 / (ndim + 4))] * NARROWINGS
-    axes = gradient_spectrum(white, features, weights, anchors, ndim, widths)[1]
 
     weighted = features.T * (weights / weights.sum())
     means = weighted @ z
     seconds = [(z.T * feature) @ z for feature in weighted]
     first = means.T @ means
     both = first + sum(second @ second for second in seconds) / 2
-    bases = [axes[:, :ndim], spectrum(both)[1][:, :ndim]]
+    by_moments = spectrum(both)[1]
+
+    anchors = evenly_spread(white, ANCHORS)
+    widths = [WIDTH * (white.nobs / WIDTH_ROWS) ** (-1 / (ndim + 4))] * NARROWINGS
+    space = by_moments[:, : max(LOCAL_COLUMNS, ndim + 1)]
+    axes = gradient_spectrum(white.projected(space), features, weights, anchors, ndim, widths)[1]
+    axes = space @ axes
+    bases = [axes[:, :ndim], by_moments[:, :ndim]]
     if ndim < min(len(means), white.response.levels.max() + 1):
         bases.append(spectrum(first)[1][:, :ndim])
     if 1 < ndim < p:
