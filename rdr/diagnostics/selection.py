@@ -63,9 +63,7 @@ class ConditionalTests:
             return self._score_test(subset.model, columns)
         null = self._without(subset, term)
         evidence = subset.model.evidence - (null.model.evidence if null else 0)
-        evidence *= min(
-            len(np.unique(self.problem.clusters)) / subset.model.outcomes.weights.sum(), 1
-        )
+        evidence *= self.problem.independent_share
         by_evidence = (
             2 * evidence,
             len(columns) * subset.model.ndim,

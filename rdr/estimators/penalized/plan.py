@@ -29,7 +29,9 @@ LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's 
 CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
 SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
 SIMPLER = 1.5  # Standard errors within which the simpler of two penalties is taken.
-STRUCTURE = 4.0  # A log Bayes factor, or held-out log likelihood ratio, that noise seldom reaches.
+# Noise reaches either of these about once in a hundred samples.
+STRUCTURE_ODDS = 4.0  # A subset's log posterior odds.
+STRUCTURE_GAIN = 6.5  # A summed held-out log ratio. The folds share the same chance features.
 
 
 @dataclass(frozen=True)
@@ -128,20 +130,20 @@ def choose(
         )
         if gain < max(CLEAR * error, LEAST_GAIN) and not parted:
             return None, gains
-    if ndim or _has_structure(comparison, best, problem):
+    if ndim or _holds_up(comparison, problem):
         return best, gains
-    return replace(plans[0], structure=False), gains
+    return replace(plans[0], structure=plans[0].stepwise and _is_probable(problem)), gains
 
 
-def _has_structure(comparison: Comparison, plan: Plan, problem: Problem) -> bool:
-    """Judge by the held-out likelihood, with each cluster counted once, or by a subset's odds."""
-    units = len(np.unique(problem.clusters))
+def _holds_up(comparison: Comparison, problem: Problem) -> bool:
+    """Return whether any method predicts held-out rows, with each cluster counted once."""
     gain = max(map(comparison.mean, comparison.log_ratios))
-    if gain * units > STRUCTURE:
-        return True
-    return plan.stepwise and plan.directions(problem).evidence * units > STRUCTURE * np.sum(
-        problem.outcomes.weights
-    )
+    return gain * problem.nclusters > STRUCTURE_GAIN
+
+
+def _is_probable(problem: Problem) -> bool:
+    """Return whether the best subset has good odds. All the rows may show what no fold does."""
+    return best_subset(problem, 1).evidence * problem.independent_share > STRUCTURE_ODDS
 
 
 def _merged(mask: Array, places: Array) -> Array:

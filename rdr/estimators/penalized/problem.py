@@ -130,6 +130,16 @@ class Problem:
         """The number of terms."""
         return len(self.edges) - 1
 
+    @property
+    def nclusters(self) -> int:
+        """The number of independent units."""
+        return len(np.unique(self.clusters))
+
+    @property
+    def independent_share(self) -> float:
+        """What a log likelihood is multiplied by, to count each cluster as one row."""
+        return min(self.nclusters / float(self.outcomes.weights.sum()), 1)
+
     def columns(self, terms: tuple[int, ...]) -> Array:
         """Return the columns of some terms, in their order."""
         return np.array([j for t in terms for j in range(self.edges[t], self.edges[t + 1])], int)
