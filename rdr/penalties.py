@@ -16,7 +16,8 @@ RIDGE_GRID = np.logspace(1, -10, 34)  # Of the largest eigenvalue. Spectra need 
 LASSO_STEP = 0.8  # The ratio of one strength on the lasso's path to the last.
 LASSO_STEPS = 30  # So the path ends at a thousandth of the strength that drops every term.
 LASSO_PATIENCE = 5  # Steps past the least leave-one-out error, after which the path is cut short.
-MOST_ACTIVE = 0.7  # Columns for each row. Past this, leverages say little of held-out error.
+ACTIVE_PER_ROW = 0.7  # Columns with a loading. Past this, leverages say little of held-out error.
+MOST_ACTIVE = 300  # And past this, the fit is slow and no longer sparse.
 DESCENT_TOLERANCE = 0.01  # A change of the gradient that is negligible, as a share of the strength.
 MOST_SWEEPS = 200  # Nearly equal columns converge slowly, but trading them hardly moves the fit.
 
@@ -113,11 +114,11 @@ class Sparse(Penalty):
         largest = _term_norms(y @ x, terms).max()
         solutions, errors = [np.zeros(x.shape[1])], []
         leverages: list[Array] = []
-        gradient = y @ x
+        gradient, most = y @ x, min(ACTIVE_PER_ROW * len(x), MOST_ACTIVE)
         for strength in largest * shares:
             solution, gradient = _lasso(x, y, terms, strength, solutions[-1], gradient)
             active = np.flatnonzero(solution)
-            if leverages and len(active) > MOST_ACTIVE * len(x) and not self.strength:
+            if leverages and len(active) > most and not self.strength:
                 break
             solutions.append(solution)
             leverages.append(_leverages(x[:, active], solution[active], terms[active], strength))

@@ -16,7 +16,7 @@ from rdr.diagnostics.validation import Choice
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.penalized.estimator import PenalizedEstimator, Reduced
-from rdr.estimators.penalized.plan import SCARCE, choose, needs_comparing
+from rdr.estimators.penalized.plan import choose, is_hopeless_without_penalty, needs_comparing
 from rdr.estimators.penalized.problem import Table
 from rdr.estimators.renyi.estimator import RenyiEstimator
 from rdr.estimators.renyi.kernel_ratio import KernelRatio
@@ -289,7 +289,7 @@ class RenyiDR(DimensionReduction):
         optional = self._penalized is None and n >= FEWEST_PENALIZED_ROWS
         if not (needed or (optional and needs_comparing(self.sample))):
             return estimator, {}
-        needed = needed or n < SCARCE * p
+        needed = needed or is_hopeless_without_penalty(self.sample)
         if ndim is not None:
             ndim = check_count("ndim", ndim, 1, min(p, n // 2))
         penalty = self.penalty if isinstance(self.penalty, penalties.Penalty) else None

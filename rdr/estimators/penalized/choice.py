@@ -14,6 +14,7 @@ from rdr.estimators.penalized.problem import Problem
 FOLDS = 5
 HOPELESS = 3.0  # Standard errors behind the leader, at which a method is spared the later folds.
 LEAST_ROWS = 40  # Held out, before any method is given up.
+ENOUGH_ROWS = 400  # Methods that these cannot tell apart are about as good as each other.
 
 # A fit to the rows that it was chosen on is too sure of itself, and later predictions correct for
 # that. So each method's linear predictors get the best of these factors, and of these wider scales.
@@ -79,7 +80,8 @@ def compare(problem: Problem, methods: Mapping[str, Method], folds: list[Array])
         if tried.sum() >= LEAST_ROWS:
             leader = comparison.best(running)
             running = [name for name in running if not comparison.beats(leader, name, HOPELESS)]
-            if len(running) == 1 and comparison.beats(leader, None, HOPELESS):
+            settled = len(running) == 1 or tried.sum() >= ENOUGH_ROWS
+            if settled and comparison.beats(leader, None, HOPELESS):
                 break
     return comparison
 

@@ -22,13 +22,15 @@ from rdr.sample.sample import Sample
 SCARCE = 2  # Below this, the loss is as large as the noise itself.
 PLENTIFUL = 10  # From here it is under 0.05, of which only collinear columns let much be regained.
 ABUNDANT = 15  # From here a gain of LEAST_GAIN is out of reach, even with them.
+MOST_UNPENALIZED = 150  # Columns. With more and few rows, the search is slow and far behind ridge.
 FEWEST_COLUMNS = 5  # With fewer, there is too little to share or to drop.
 COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of one.
 
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
 CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
 SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
-SIMPLER = 1.5  # Standard errors within which the simpler of two penalties is taken.
+STEADIER = 1.5  # Within so many of the best, ridge is taken: it varies least from sample to sample.
+SIMPLER = 1.0  # Or else the best subset, within so many: it is the easiest to read.
 # Noise reaches either of these about once in a hundred samples.
 STRUCTURE_ODDS = 4.0  # A subset's log posterior odds.
 STRUCTURE_GAIN = 6.5  # A summed held-out log ratio. The folds share the same chance features.
@@ -81,6 +83,12 @@ def needs_comparing(sample: Sample) -> bool:
     return bool(np.linalg.pinv(correlations, hermitian=True).diagonal().max() > COLLINEAR)
 
 
+def is_hopeless_without_penalty(sample: Sample) -> bool:
+    """Return whether a fit that `needs_comparing` would surely lose, or take too long to try."""
+    n, p = sample.x.shape
+    return n < SCARCE * p or p > MOST_UNPENALIZED
+
+
 def choose(
     sample: Sample,
     table: Table,
@@ -116,10 +124,13 @@ def choose(
     masks = [_merged(mask, places) for mask in folds(table.white(sample), FOLDS)]
     comparison = compare(problem, methods | plain, [mask for mask in masks if mask.any()])
 
-    # Ridge varies least from sample to sample, and a subset is the easiest to read.
     preferred = sorted(plans, key=lambda plan: (plan.penalty.selects, not plan.stepwise))
     leader = comparison.best(list(methods))
-    best = next(plan for plan in preferred if not comparison.beats(leader, plan.name, SIMPLER))
+    best = next(
+        plan
+        for plan in preferred
+        if not comparison.beats(leader, plan.name, SIMPLER if plan.stepwise else STEADIER)
+    )
     gains = {method: comparison.mean(method) for method in methods}
     if plain:
         rival = comparison.best(list(plain))
@@ -137,8 +148,8 @@ def choose(
 
 def _holds_up(comparison: Comparison, problem: Problem) -> bool:
     """Return whether any method predicts held-out rows, with each cluster counted once."""
-    gain = max(map(comparison.mean, comparison.log_ratios))
-    return gain * problem.nclusters > STRUCTURE_GAIN
+    gain = max(np.nansum(ratios) for ratios in comparison.log_ratios.values())
+    return bool(gain * problem.independent_share > STRUCTURE_GAIN)
 
 
 def _is_probable(problem: Problem) -> bool:

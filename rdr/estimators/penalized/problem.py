@@ -131,14 +131,9 @@ class Problem:
         return len(self.edges) - 1
 
     @property
-    def nclusters(self) -> int:
-        """The number of independent units."""
-        return len(np.unique(self.clusters))
-
-    @property
     def independent_share(self) -> float:
         """What a log likelihood is multiplied by, to count each cluster as one row."""
-        return min(self.nclusters / float(self.outcomes.weights.sum()), 1)
+        return min(len(np.unique(self.clusters)) / float(self.outcomes.weights.sum()), 1)
 
     def columns(self, terms: tuple[int, ...]) -> Array:
         """Return the columns of some terms, in their order."""

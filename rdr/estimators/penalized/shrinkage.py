@@ -12,10 +12,11 @@ from rdr._typing import Array
 from rdr.estimators.penalized.index_model import IndexModel, Link
 from rdr.estimators.penalized.problem import Directions, Problem
 from rdr.estimators.penalized.subset import Search
-from rdr.penalties import Penalty
+from rdr.penalties import Penalty, Sparse
 
 MOST_FREE = 3  # Leading columns or components that escape the penalty, and at most one for every:
 ROWS_PER_FREE = 25
+PILOT_STRENGTH = 0.4  # Of the lasso that names the free columns. It keeps only the strongest.
 MOST_KURTOSIS = 8  # Of a free column. In one with more, such as a rare level, a few rows decide.
 MOST_LEVERAGE = 0.97  # On average. Nearer to interpolation, leave-one-out errors are unstable.
 MOST_LEADING = 30  # Components among which a symmetric link, or a second direction, is sought.
@@ -52,9 +53,11 @@ class Shrinker:
         n, p = self.problem.x.shape
         count = min(MOST_FREE, n // ROWS_PER_FREE, p // 2)
         self.free = np.arange(0 if penalty.selects else count)
-        if penalty.selects and len(self.outcomes) == 1:
-            first = self._regress(self.outcomes.targets[0], self.outcomes.weights)
-            sizes = np.abs(first.loadings) * (np.diff(problem.edges)[problem.terms] == 1)
+        if isinstance(penalty, Sparse) and len(self.outcomes) == 1:
+            target = self.outcomes.targets[0] - self.outcomes.targets[0].mean()
+            pilot = Sparse(max(PILOT_STRENGTH, penalty.strength or 0))
+            first = pilot.path(problem.x, target, problem.terms)[0][:, 0]
+            sizes = np.abs(first) * (np.diff(problem.edges)[problem.terms] == 1)
             sizes *= np.mean(problem.x**4, axis=0) < MOST_KURTOSIS
             self.free = np.argsort(-sizes)[: min(count, np.count_nonzero(sizes))]
 
