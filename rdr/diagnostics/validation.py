@@ -17,13 +17,15 @@ from rdr.sample.whitening import Whitened
 
 FOLDS = 5
 MOST_CHOSEN = 20  # The highest dimension that `fit` considers by itself.
+PATIENCE = 3  # Searches grow less sure, so one more dimension may fail for every so many kept.
 # A large sample is thinned to the most of: so many rows, so many for each column, and this share.
 ROWS, ROWS_PER_COLUMN, ROW_SHARE = 5000, 20, 0.05
 
-# A direction of noise mostly loses on held-out rows, so a modest bar keeps it out: a gain of one
-# standard error, and of these tolls.
-TOLL = 3.0  # What each direction must add to the summed held-out log ratio.
-FIRST_TOLL = 4.0  # What any structure must add besides. Noise then passes in under 1% of samples.
+# A direction of noise mostly loses on held-out rows, so a modest bar keeps it out. Its toll grows
+# with n, since a large sample can see the slight gain from averaging any two estimates.
+TOLL = 0.8  # Times log n: what each direction must add to the summed held-out log ratio, ...
+ERRORS = 1.4  # ... and by how many standard errors.
+FIRST_TOLL = 3.0  # What any structure must add besides, so that noise seldom has any.
 
 # The remaining folds are skipped once they are unlikely to overturn the verdict.
 FIRST_FOLDS = 2  # One search may miss the best maximum, so one fold never decides.
@@ -87,7 +89,7 @@ class CrossValidation:
             elif k == 1:
                 by_trend = has_trend(self.whole)
                 ndim = int(by_trend)
-            elif not thorough:
+            elif not thorough and k - ndim > ndim // PATIENCE:
                 break
         words = f"{len(self.masks)}-fold cross-validation"
         if self.white.nobs < self.whole.nobs:
@@ -143,12 +145,13 @@ class CrossValidation:
         From a share t of the rows with the standard error s, the mean over all of them will have
         the error :math:`s \sqrt{t}`, and is now known to within :math:`s \sqrt{1 - t}`.
         """
-        toll = (TOLL * (ndim - lower) + FIRST_TOLL * (lower == 0)) / self.white.weights.sum()
+        toll = TOLL * np.log(self.white.nobs) * (ndim - lower) + FIRST_TOLL * (lower == 0)
+        toll /= self.white.weights.sum()
         for count in range(min(first, len(self.masks)), len(self.masks) + 1):
             gain = self._gain(ndim, lower, count)
             share = gain.nobs / self.white.nobs
             df = max(len(np.unique(self.units[self._rows(count)])) - 1, 1)
-            margin = gain.mean - max(toll, gain.error * np.sqrt(share))
+            margin = gain.mean - max(toll, ERRORS * gain.error * np.sqrt(share))
             doubt = DOUBT_TO_KEEP if margin > 0 else DOUBT_TO_DROP
             if abs(margin) >= stdtrit(df, 1 - doubt) * gain.error * np.sqrt(1 - share):
                 break

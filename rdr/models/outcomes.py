@@ -9,7 +9,7 @@ import pandas as pd
 from rdr._parts import check_choice
 from rdr._typing import Array
 from rdr.diagnostics.dimension import STEADY, steadiest
-from rdr.diagnostics.validation import FIRST_TOLL, TOLL, CrossValidation
+from rdr.diagnostics.validation import ERRORS, TOLL, CrossValidation
 from rdr.report import choice_plots
 from rdr.report.tables import Summary, frame_table
 from rdr.subspace import METRICS
@@ -92,9 +92,8 @@ class DimensionSelection:
         columns = {"score": np.array([validation.score(k) for k in range(max_dim + 1)])}
         columns["std err"] = np.append(0, choice.gains[:, 1])
         rule = (
-            f"by {choice.chosen_by}. The score is the mean held-out log density ratio. It must "
-            f"gain {TOLL + FIRST_TOLL:g} / n from the first direction and {TOLL:g} / n from each "
-            "other, and no less than that gain's standard error"
+            f"by {choice.chosen_by}. The score is the mean held-out log density ratio. Each "
+            f"direction must add {TOLL:g} log(n) / n to it, and {ERRORS:g} standard errors"
         )
         return cls("cv", choice.ndim, pd.DataFrame(columns).rename_axis("ndim"), rule)
 
