@@ -47,7 +47,9 @@ def noise() -> None:
     """Each model has draws of its own."""
     grid = product(enumerate(MODELS), KINDS, range(25))
     found = run(in_noise, ({"model": m, "kind": k, "seed": 100 * i + s} for (i, m), k, s in grid))
-    rates = found.pivot_table("found", "model", "kind", margins=True, margins_name="all", sort=False)
+    rates = found.pivot_table(
+        "found", "model", "kind", margins=True, margins_name="all", sort=False
+    )
     publish("dimension-noise", rates)
 
 
