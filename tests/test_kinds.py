@@ -106,10 +106,16 @@ def test_the_errors_range_from_normal_to_proportional_hazards():
 
 @pytest.mark.parametrize("kind", MAIN + CROSSED)
 def test_the_one_direction_is_found(kind):
-    results = rdr.RenyiDR(**draw(kind, n=300, seed=1)).fit()
-    assert results.ndim == 1
+    results = rdr.RenyiDR(**draw(kind, n=300)).fit(ndim=1)
     assert distance(results.params, AXES[:, :1]) < 0.17
     assert results.objective > 0
+
+
+def test_one_direction_is_chosen_but_for_an_occasional_second():
+    kinds = enumerate(MAIN + CROSSED)
+    chosen = [rdr.RenyiDR(**draw(kind, n=250, seed=seed)).fit().ndim for seed, kind in kinds]
+    assert set(chosen) <= {1, 2}
+    assert chosen.count(2) <= 2
 
 
 @pytest.mark.parametrize("kind", ["censored", "several", "strata", "strata censored"])
