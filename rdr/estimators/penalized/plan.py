@@ -154,7 +154,9 @@ def _holds_up(comparison: Comparison, problem: Problem) -> bool:
 
 def _is_probable(problem: Problem) -> bool:
     """Return whether the best subset has good odds. All the rows may show what no fold does."""
-    return best_subset(problem, 1).evidence * problem.independent_share > STRUCTURE_ODDS
+    outcomes = problem.outcomes
+    outcomes = replace(outcomes, weights=outcomes.weights * problem.independent_share)
+    return best_subset(replace(problem, outcomes=outcomes), 1).evidence > STRUCTURE_ODDS
 
 
 def _merged(mask: Array, places: Array) -> Array:

@@ -95,11 +95,14 @@ class Table:
         _, first, merged = np.unique(white.order.ranks, return_index=True, return_inverse=True)
         rows, places = used[first], np.full(sample.nobs, -1)
         places[used] = merged
-        weights = np.bincount(merged, white.weights)
+        weights, units = np.bincount(merged, white.weights), independent_units(white)
+        if sample.clusters is None:  # Copies of a row are no further evidence.
+            weights *= (units.max() + 1) / len(units)
         outcomes = Outcomes.of(sample.response.take(rows), weights)
         outcomes = replace(outcomes, weights=outcomes.weights * self.robustness[rows])
-        clusters = independent_units(white)[first]
-        return Problem(self.x[rows], self.components[rows], self.terms, outcomes, clusters), places
+        return Problem(
+            self.x[rows], self.components[rows], self.terms, outcomes, units[first]
+        ), places
 
 
 @dataclass(frozen=True, eq=False)
