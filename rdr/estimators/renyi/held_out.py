@@ -14,7 +14,7 @@ from rdr.estimators.renyi.mixture_ratio import MixtureRatio, MixtureRatios
 # The fitted mixture's share of a held-out ratio, beside the kernel estimate. A mixture that was
 # fitted with the directions is too sure of itself where rows are few, and is punished hard for its
 # misses. Where they are many, the kernel estimate would blur a faint direction away.
-SHARES = np.array([[0.35], [0.9]])
+SHARES = np.array([[0.35], [0.9], [0.99]])
 
 
 def fitted_ratios(estimator: Estimator, estimate: Estimate) -> Array:

@@ -119,7 +119,11 @@ class Search:
         """
         steps, trials = min(self.maxiter, TRIAL_STEPS) // 2, []
         for basis in starts:
-            trial = ascend(index, index.start(complete(basis)), TRIAL_TOL, steps)
+            point = index.start(complete(basis))
+            if point.ndim > 2 and not self.white.response.graded:
+                # The logit starts flat. The kernel estimate alone would lead the directions astray.
+                point = settled(index, point.frame).point
+            trial = ascend(index, point, TRIAL_TOL, steps)
             if trial.value > rival - TRAILING_SHARE * abs(rival) - TRAILING_GAIN:
                 trial = ascend(index, trial.point, TRIAL_TOL, steps, here=trial.last)
             trials.append(trial)
