@@ -143,7 +143,7 @@ def noise() -> None:
 
 
 def proxies() -> None:
-    cases = [{"shared": shared, "seed": seed} for shared in SHARED for seed in range(300)]
+    cases = [{"shared": shared, "seed": seed} for shared in SHARED for seed in range(200)]
     publish("proxies", means(proxy, cases, "shared"))
 
 
@@ -153,7 +153,8 @@ def studies() -> None:
 
 
 def intervals() -> None:
-    cases = [{"model": model, "seed": seed} for model in MODELS for seed in range(300)]
+    draws = dict.fromkeys(MODELS, 300) | {"OPG": 100}  # Each of its errors takes 100 refits.
+    cases = [{"model": model, "seed": seed} for model in MODELS for seed in range(draws[model])]
     publish("coverage", means(interval, cases, "model"))
 
 
