@@ -5,8 +5,8 @@ import pytest
 
 import rdr
 
-# Polynomial degrees, blocks, pilot rows, thinning, and 5, 10 and 15 blocks of 300.
-SIZES = [79, 80, 1000, 1001, 1400, 1499, 1500, 1501, 2000, 2001, 3000, 4001, 4500, 5000, 5001]
+# Blocks, pilot rows, batches, thinning, and 5, 10 and 15 blocks of 300.
+SIZES = [30, 80, 600, 601, 1500, 1501, 2001, 3000, 4500, 5001]
 
 
 @pytest.mark.parametrize("model", [rdr.RenyiDR, rdr.WIRE, rdr.SIME])

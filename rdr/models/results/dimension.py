@@ -177,7 +177,7 @@ class DimensionDiagnostics(Reduction):
             notes.append(f"The dimension was chosen by {self.chosen_by}.")
         strength = "A direction's strength is what it adds to the mean log density ratio"
         if len(self.solution.gains):
-            notes.append(f"{strength}. Its gain is the same on rows that had no part in the fit.")
+            notes.append(f"{strength}. Its gain is what it adds on rows held out of the fit.")
         elif self.ndim:
             notes.append(f"{strength}. To check it on held-out rows, call select_dimension().")
         if not self.ndim:
