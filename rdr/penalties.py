@@ -111,7 +111,7 @@ class Sparse(Penalty):
         shares = LASSO_STEP ** np.arange(1, LASSO_STEPS + 1)
         if self.strength:
             shares = np.append(shares[shares > self.strength], self.strength)
-        largest = _term_norms(y @ x, terms).max()
+        largest = _term_norms(y @ x, terms).max() or 1.0  # A fold's response may be constant.
         solutions, errors = [np.zeros(x.shape[1])], []
         leverages: list[Array] = []
         gradient, most = y @ x, min(ACTIVE_PER_ROW * len(x), MOST_ACTIVE)

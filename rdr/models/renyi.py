@@ -1,8 +1,7 @@
 """The Rényi-divergence model."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, Self, Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,16 @@ from rdr import scatter as scatters
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, resolve, seeded
 from rdr._typing import Array, Seed
-from rdr.diagnostics.validation import Choice
 from rdr.diagnostics.work import Runner
-from rdr.estimators.base import Estimate, Estimator
-from rdr.estimators.penalized.estimator import PenalizedEstimator, Reduced
-from rdr.estimators.penalized.plan import choose, is_hopeless_without_penalty, needs_comparing
-from rdr.estimators.penalized.problem import Table
+from rdr.estimators.base import Estimate
+from rdr.estimators.penalized.estimator import PenalizedEstimator
 from rdr.estimators.renyi.estimator import RenyiEstimator
 from rdr.estimators.renyi.kernel_ratio import KernelRatio
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio
 from rdr.exceptions import DataError, LimitError
-from rdr.formula.checks import FEWEST_PENALIZED_ROWS
 from rdr.formula.study import Study
 from rdr.formula.tables import along
-from rdr.models.base import DimensionReduction
-from rdr.models.penalized import PenalizedResults
+from rdr.models.penalizable import Penalizable
 from rdr.models.renyi_results import RenyiResults
 from rdr.sample.censored import Censored
 from rdr.sample.multiple import Multiple
@@ -42,7 +36,7 @@ MOST_LINKS = 40  # Strata times responses. Each adds about 50 coefficients to th
 MOST_PAIRED = 10_000  # Rows in one block. Their pairs take 2 GB.
 
 
-class RenyiDR(DimensionReduction):
+class RenyiDR(Penalizable):
     r"""Dimension reduction by maximising a Rényi divergence.
 
     The estimate is the subspace whose variates :math:`u = A^\top x` maximise
@@ -136,14 +130,7 @@ class RenyiDR(DimensionReduction):
             "scatter", scatter or usual_scatter, scatters.Scatter, scatters.NAMES
         )
         self.block_size = None if block_size is None else check_count("block_size", block_size, 20)
-        self.penalty = _resolved(penalty)
-        if self.penalty != "auto":
-            self._penalized = self.penalty is not None
-        elif variant == "refined":
-            self._penalized = None
-        super().__init__(endog, exog, missing=missing, **study)
-        if self._penalized and self.sample.nobs < FEWEST_PENALIZED_ROWS:
-            raise DataError(f"A penalty needs at least {FEWEST_PENALIZED_ROWS} complete rows.")
+        super().__init__(endog, exog, penalty, variant == "refined", missing=missing, **study)
 
         ratio = ratio_class(self.kernel, self.bandwidth, self.block_size)
         paired = ratio.rows_paired(self.sample.nobs)
@@ -274,51 +261,6 @@ class RenyiDR(DimensionReduction):
             white = self.estimator.whiten(sample)
             return self.estimator.objective(white, _whitened("params", basis, white))
 
-    @cached_property
-    def _table(self) -> Table:
-        terms = np.zeros(len(self.design.names), int)
-        for code, columns in enumerate(self.design.terms.values()):
-            terms[columns] = code
-        return Table(self.sample, terms)
-
-    def _penalize(
-        self, estimator: Estimator, ndim: int | None
-    ) -> tuple[Estimator, dict[str, float]]:
-        """Return the estimator under the penalty, if any, and the scores of those compared."""
-        (n, p), needed = self.sample.x.shape, self._penalized or self.design.needs_penalty
-        optional = self._penalized is None and n >= FEWEST_PENALIZED_ROWS
-        if not (needed or (optional and needs_comparing(self.sample))):
-            return estimator, {}
-        needed = needed or is_hopeless_without_penalty(self.sample)
-        if ndim is not None:
-            ndim = check_count("ndim", ndim, 1, min(p, n // 2))
-        penalty = self.penalty if isinstance(self.penalty, penalties.Penalty) else None
-        plan, scores = choose(
-            self.sample, self._table, penalty, None if needed else estimator, ndim
-        )
-        return PenalizedEstimator(estimator, plan, self._table) if plan else estimator, scores
-
-    def _choose(self, estimator: Estimator, white: Whitened, runner: Runner) -> Choice:
-        """Under a penalty, a direction must hold up on the features, and in their selection too."""
-        if not (isinstance(estimator, PenalizedEstimator) and isinstance(white, Reduced)):
-            return super()._choose(estimator, white, runner)
-        rule = (
-            "the evidence for each direction, net of the search for columns, and cross-validation"
-        )
-        most = white.features.most_ndim if estimator.plan.structure else 0
-        if most <= 1:
-            return Choice(most, rule)
-        found = super()._choose(estimator.inner, white.inner, runner).ndim
-        return Choice(int(np.clip(found, 1, most)), rule)
-
-    def _results_class(self, estimator: Estimator) -> type[RenyiResults]:
-        return PenalizedResults if isinstance(estimator, PenalizedEstimator) else RenyiResults
-
-    @classmethod
-    def _restore(cls, record: dict[str, Any]) -> Self:
-        """A model from before there were penalties has none."""
-        return super()._restore(record | {"settings": {"penalty": None} | record["settings"]})
-
     def _check_kind(self, response: Response) -> None:
         if self.variant == "published" and not isinstance(response, Numeric | Classes):
             raise DataError(
@@ -350,16 +292,6 @@ class RenyiDR(DimensionReduction):
         if not np.isfinite(basis).all():
             raise ValueError(f"{argument} must be finite.")
         return basis
-
-
-def _resolved(penalty: penalties.Penalty | str | None) -> penalties.Penalty | str | None:
-    """Return the penalty that a name stands for. None and "auto" stand for themselves."""
-    if isinstance(penalty, str):
-        penalty = penalty.lower()
-        check_choice("penalty", penalty, ["auto", *penalties.NAMES])
-    if penalty is None or penalty == "auto":
-        return penalty
-    return resolve("penalty", penalty, penalties.Penalty, penalties.NAMES)
 
 
 def _whitened(argument: str, params: Array, white: Whitened) -> Array:

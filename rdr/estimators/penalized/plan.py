@@ -31,6 +31,7 @@ CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the 
 SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
 STEADIER = 1.5  # Within so many of the best, ridge is taken: it varies least from sample to sample.
 SIMPLER = 1.0  # Or else the best subset, within so many: it is the easiest to read.
+MOST_FORGONE = 0.15  # For each row. A few confident mistakes can make a large lead look uncertain.
 # Noise reaches either of these about once in a hundred samples.
 STRUCTURE_ODDS = 4.0  # A subset's log posterior odds.
 STRUCTURE_GAIN = 6.5  # A summed held-out log ratio. The folds share the same chance features.
@@ -124,13 +125,7 @@ def choose(
     masks = [_merged(mask, places) for mask in folds(table.white(sample), FOLDS)]
     comparison = compare(problem, methods | plain, [mask for mask in masks if mask.any()])
 
-    preferred = sorted(plans, key=lambda plan: (plan.penalty.selects, not plan.stepwise))
-    leader = comparison.best(list(methods))
-    best = next(
-        plan
-        for plan in preferred
-        if not comparison.beats(leader, plan.name, SIMPLER if plan.stepwise else STEADIER)
-    )
+    best = _preferred(plans, comparison)
     gains = {method: comparison.mean(method) for method in methods}
     if plain:
         rival = comparison.best(list(plain))
@@ -144,6 +139,16 @@ def choose(
     if ndim or _holds_up(comparison, problem):
         return best, gains
     return replace(plans[0], structure=plans[0].stepwise and _is_probable(problem)), gains
+
+
+def _preferred(plans: list[Plan], comparison: Comparison) -> Plan:
+    """Return ridge, or else the best subset, unless another is clearly ahead. Or else the best."""
+    for plan in sorted(plans, key=lambda plan: (plan.penalty.selects, not plan.stepwise)):
+        leads = (comparison.lead(other.name, plan.name) for other in plans)
+        errors = SIMPLER if plan.stepwise else STEADIER
+        if all(gain <= min(errors * error, MOST_FORGONE) for gain, error in leads):
+            return plan
+    return max(plans, key=lambda plan: comparison.mean(plan.name))
 
 
 def _holds_up(comparison: Comparison, problem: Problem) -> bool:
