@@ -28,7 +28,7 @@ class Evaluation:
         self.value += sign * other.value
         self.gradient += sign * other.gradient
         if self.curvature is not None and other.curvature is not None:
-            self.curvature += sign * other.curvature
+            self.curvature += other.curvature if sign > 0 else -other.curvature
 
 
 class Objective(ABC):

@@ -174,6 +174,9 @@ class RenyiEstimator(Estimator):
                 fit = replace(self, successive=False).fit(white, basis.shape[1])
             (stage,) = cast(RenyiEstimate, fit).stages
             rows, ratio = stage.view, stage.ratio
+            if np.array_equal(basis, fit.basis):
+                index = self.stage_index(cast(RenyiEstimate, fit), stage)
+                return self.divergence.index(fit.value / index.total_weight)
         basis = ratio.canonical(rows.whitening.to_whitened(basis))
         index = self.index(rows, ratio, ratio.partition(white), basis)
         value = fit_density(index, basis, tolerance(white.nobs))[1].value

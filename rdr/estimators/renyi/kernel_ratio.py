@@ -142,8 +142,8 @@ class KernelDerivatives(Derivatives):
         block = gradients / np.maximum(self.estimate.weights, LEAST_WEIGHT) @ gradients.T
         block += LEAST_CURVATURE * np.eye(len(block))
         turns = q * len(block)
-        blocks = np.eye(q)[:, None, :, None] * block[:, None]
-        curvature[:turns, :turns] += blocks.reshape(turns, turns)
+        blocks = curvature[:turns, :turns].reshape(q, len(block), q, len(block))
+        np.einsum("jajb->jab", blocks)[...] += block  # A view of the diagonal blocks.
 
     def grad_weights(self) -> Array:
         r"""Return :math:`\sum_i (a_i L_{ij} + b_i) K_{ij} + e_i (L_{ij} - f_i)`."""

@@ -41,6 +41,7 @@ WEAK = 0.2  # A direction with a larger standard error may be noise.
 DOUBTFUL = 0.07
 SAME = 0.15  # A trial run that ends this near a maximum is on its way there.
 MOST_EXCHANGES = 2
+FAR_BEHIND = 0.25
 HOPELESS = 6.0  # A trial run that is this far below a maximum will not overtake it.
 CLEARLY_HIGHER = 2.0  # The wider the search, the higher the noise that it finds.
 
@@ -53,11 +54,11 @@ RETUNINGS = 3  # A data-driven bandwidth is chosen again at the maximum, and soo
 def tolerance(nobs: int, nturns: int = 0) -> float:
     """Return a gain in the summed index that is too small to seek.
 
-    It is 1e-7 up to 2,000 rows and 40 free loadings, and 1 at a million rows. With more loadings
+    It is 1e-6 up to 4,000 rows and 50 free loadings, and 1 at a million rows. With more loadings
     it rises to 0.5% of their sampling variance. Beyond that an ascent creeps on by fitting noise.
     """
     for_rows = min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)
-    return max(for_rows, min(1e-7 * (nturns / 40) ** 7, nturns * 2.5e-3))
+    return max(1e-6, for_rows, min(1e-7 * (nturns / 40) ** 7, nturns * 2.5e-3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,7 @@ class Search:
                 # The logit starts flat. The kernel estimate alone would lead the directions astray.
                 point = settled(index, point.frame).point
             trial = ascend(index, point, TRIAL_TOL, steps)
-            if trial.value > rival - TRAILING_SHARE * abs(rival) - TRAILING_GAIN:
+            if trial.value > _trailing(rival):
                 trial = ascend(index, trial.point, TRIAL_TOL, steps, here=trial.last)
             trials.append(trial)
             rival = max(rival, trial.value)
@@ -155,7 +156,10 @@ class Search:
             kept = best.point.basis @ axes[:, :-1]
             starts = [] if attempt else [machine_start(self.start_rows, ndim)]
             starts += exchanges(self.start_rows, kept, ripples=errors[-1] > WEAK)
-            if not (starts := _distinct(starts, [best.point.basis])):
+            # A start that the kernel estimate puts far behind has lost a direction that was kept.
+            least = _trailing(index.kernel_score(best.point.basis), FAR_BEHIND)
+            starts = _distinct(starts, [best.point.basis])
+            if not (starts := [each for each in starts if index.kernel_score(each) > least]):
                 break
             rival = self.best_trial(index, starts, best.value)
             same = distance(rival.point.basis, best.point.basis, "spectral") < SAME
@@ -232,9 +236,14 @@ def promising(index: Index, starts: list[Array]) -> list[Array]:
     if len(starts) == 1:
         return starts
     scores = np.array([index.kernel_score(basis) for basis in starts])
-    least = scores.max() - TRAILING_SHARE * abs(scores.max()) - TRAILING_GAIN
+    least = _trailing(scores.max())
     close = [starts[i] for i in np.argsort(-scores, kind="stable") if scores[i] >= least]
     return _distinct(close, [])[:MOST_TRIALS]
+
+
+def _trailing(best: float, share: float = TRAILING_SHARE) -> float:
+    """Return the value below which a start is too far behind the best."""
+    return best - share * abs(best) - TRAILING_GAIN
 
 
 def _distinct(bases: list[Array], known: list[Array]) -> list[Array]:

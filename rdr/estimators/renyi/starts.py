@@ -8,10 +8,12 @@ from rdr._typing import Array
 from rdr.estimators.components import split
 from rdr.estimators.local_gradients import gradient_spectrum
 from rdr.sample.partitions import evenly_spread
+from rdr.sample.responses import Numeric
 from rdr.sample.whitening import Whitened
 from rdr.subspace import spectrum
 
 ANCHORS = 60  # Rows at which gradients are taken. More cost time and find no better start.
+DECISIVE = 0.55  # A plane that explains this share of the smoothest feature needs no rival start.
 LOCAL_COLUMNS = 60  # Gradients are taken along this many of the moments' axes, at a squared cost.
 NARROWINGS = 2  # Passes after the first. A start need only be near the maximum.
 WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
@@ -33,6 +35,10 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
 
     weighted = features.T * (weights / weights.sum())
     means = weighted @ z
+    if ndim == 1 and isinstance(white.response, Numeric):
+        explained = means[0] @ means[0] / (weighted[0] @ features[:, 0])
+        if explained > DECISIVE:
+            return [means[:1].T / np.linalg.norm(means[0])]
     seconds = [(z.T * feature) @ z for feature in weighted]
     first = means.T @ means
     both = first + sum(second @ second for second in seconds) / 2
