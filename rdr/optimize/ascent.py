@@ -13,6 +13,7 @@ LONGEST_TURN = 0.5  # Radians. Beyond this a step says little about the objectiv
 SUFFICIENT_GAIN = 1e-4  # The share of its slope that a step must realise: Armijo's rule.
 LEAST_BACKTRACK = 0.1  # A failed step is cut to no less than this share of itself.
 SAFE_SLOPE = 0.03  # A last step this short, a sixth of a standard error, is taken unseen.
+MOST_STRETCH = 1.6  # Of a Newton step. More would overshoot where the stand-in is exact.
 SHORT_STEPS = 2
 JITTER = 1e-10  # Relative rounding error in a curvature.
 
@@ -54,6 +55,7 @@ def ascend(
         return Ascent(point, here, True)
     if here.curvature is None and inverse is None:
         inverse = np.eye(len(here.gradient))
+    stretch = 1.0
     for iteration in range(maxiter + 1):
         if here.curvature is not None:
             factor, inverse = _cholesky(here.curvature), None
@@ -61,6 +63,7 @@ def ascend(
         slope = float(step @ here.gradient)  # A quadratic would gain half of this.
         if slope < 2 * tol or iteration == maxiter:
             break
+        step *= stretch
         turns = step[: point.nturns]
         step /= max(float(np.sqrt(turns @ turns)) / LONGEST_TURN, 1)
         # A coarse ascent is often over in a step or two, and what follows it needs the curvature.
@@ -69,7 +72,12 @@ def ascend(
         step, moved, there = _line_search(objective, point, here, step, tol, curvature)
         if not there.value > here.value:  # A kink or rounding: no step gains as much as tol.
             return Ascent(point, here, bool(np.isfinite(there.value)))
-        if there.curvature is None:
+        if there.curvature is not None:
+            # The stand-in errs in much the same way at the next point, so that step makes up for it.
+            bend = step @ (here.gradient - there.gradient) / (step @ here.gradient)
+            stretch = min(max(stretch / max(bend, JITTER), 1), MOST_STRETCH)
+        else:
+            stretch = 1.0
             inverse = dpotrs(factor, np.eye(len(factor)))[0] if inverse is None else inverse
             inverse = _bfgs_update(inverse, step, here.gradient - there.gradient)
         point, here = moved, there

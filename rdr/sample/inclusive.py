@@ -16,7 +16,7 @@ from rdr.sample.whitening import Whitened, Whitening
 # A row has full weight in the scatter out to this many times the 97.5% point of its squared
 # distance. More would let Cauchy tails squeeze the core, whose link then looks too sharp.
 REACH = 7.0
-WEIGHT_REACH = 2.0  # It keeps its robustness weight this much further, which does no such harm.
+WEIGHT_REACH = 3.0  # It keeps its robustness weight this much further, which does no such harm.
 ROUNDS = 8  # Of growth. A fixed number keeps the result a smooth function of the case weights.
 MOST_ROWS, ROWS_PER_COLUMN = 10_000, 20  # The ellipsoid is grown on about so many rows.
 TIE_VARIANCE = 0.45  # A typical deviation from the median, squared, in MADs.
@@ -29,7 +29,7 @@ def inclusive(white: Whitened) -> Whitened:
     r"""Return the rows with inclusive weights. Their predictors are `white.z`, whitened again.
 
     With :math:`t_i = \min(1, c / d_i^2)`, a row counts :math:`t_i^3` in the scatter. Its robustness
-    weight is :math:`\min(1, 2 t_i)^2`.
+    weight is :math:`\min(1, 3 t_i)^2`.
     """
     if white.robustness.min() == 1:
         return core(white)

@@ -19,7 +19,7 @@ from rdr.sample.whitening import Whitened
 
 Result = TypeVar("Result")
 
-NEWTON_GAIN = 0.002  # Per row. Nearer the maximum, BFGS updates do better than fresh curvature.
+NEWTON_GAIN = 0.01  # Per row. Nearer the maximum, BFGS updates do better than fresh curvature.
 MOST_HELD = 10**7  # Numbers in the batches' curvatures that wait to be summed: 80 MB.
 LEAST_HELD = 4  # Batches, so that threads have work to share.
 

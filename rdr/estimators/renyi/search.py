@@ -32,7 +32,7 @@ START_ROWS = 1500  # Starts are found on about this many rows, which places them
 TRIAL_ROWS = 4000  # Trial runs use at least this many rows, ...
 ROWS_PER_COLUMN = 20  # ... and this many for each column.
 TRIAL_BLOCK = 180  # Their blocks have this size, if that halves the pairs.
-MOST_TRIALS = 3  # A fourth start was almost never the best.
+MOST_TRIALS = 2  # Where a third start is the best, the wider search mostly finds its maximum.
 TRAILING_SHARE, TRAILING_GAIN = 0.15, 5.0  # A start further behind the best gets no trial.
 DISTINCT = 0.4  # Starts nearer than this lead to the same maximum.
 

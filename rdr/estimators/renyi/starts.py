@@ -15,7 +15,7 @@ from rdr.subspace import spectrum
 ANCHORS = 60  # Rows at which gradients are taken. More cost time and find no better start.
 DECISIVE = 0.55  # A plane that explains this share of the smoothest feature needs no rival start.
 LOCAL_COLUMNS = 60  # Gradients are taken along this many of the moments' axes, at a squared cost.
-NARROWINGS = 2  # Passes after the first. A start need only be near the maximum.
+NARROWINGS = 1  # Passes after the first. A start need only be near the maximum.
 WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
 SKEWNESS_LEVEL = 0.001
 TINY = 1e-6  # Added to the length of a row, which may lie at the centre.
