@@ -73,7 +73,7 @@ def ascend(
         if not there.value > here.value:  # A kink or rounding: no step gains as much as tol.
             return Ascent(point, here, bool(np.isfinite(there.value)))
         if there.curvature is not None:
-            # The stand-in errs in much the same way at the next point, so that step makes up for it.
+            # The stand-in errs in much the same way at the next point, whose step allows for it.
             bend = step @ (here.gradient - there.gradient) / (step @ here.gradient)
             stretch = min(max(stretch / max(bend, JITTER), 1), MOST_STRETCH)
         else:
