@@ -12,12 +12,12 @@ from scipy.stats import gmean
 from statsmodels.duration.hazard_regression import PHReg
 
 import rdr
-from benchmarks import peers
 from benchmarks.common import main, publish, run
-from benchmarks.designs import Draw, Generator
+from benchmarks.designs import Generator
 from rdr._typing import Array
 
 SEEDS = range(3000, 3010)
+CHOICES = 5  # Draws on which the dimension is chosen as well.
 P = 8
 
 
@@ -155,15 +155,12 @@ def score(kind: str, design: str) -> dict[str, Any]:
     }
     if kind == "censored" and ndim == 1:
         found["Cox"] = [PHReg(**data, ties="efron").fit().params for data, _ in draws]
-    if kind == "several" and (rival := peers.installed().get("csOPG")):
-        outcomes = rival([Draw(data["exog"], data["endog"], basis) for data, basis in draws])
-        found["csOPG"] = [params for params, _ in outcomes]
     errors = {
         name: np.mean([error(basis, each) for (_, basis), each in zip(draws, params, strict=True)])
         for name, params in found.items()
     }
-    right = sum(rdr.RenyiDR(**data).fit().ndim == ndim for data, _ in draws)
-    return errors | {"right dimension": f"{right} of {len(draws)}"}
+    right = sum(rdr.RenyiDR(**data).fit().ndim == ndim for data, _ in draws[:CHOICES])
+    return errors | {"right dimension": f"{right} of {CHOICES}"}
 
 
 def table(kind: str) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 from rdr._typing import Array
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
+from rdr.estimators.components import split
 from rdr.exceptions import ConvergenceWarning, LimitError
 from rdr.sample.partitions import folds
 
 GROUPS = 100  # Of a jackknife by refits. Its standard errors are then good to 7%.
 MOST_STEPS = 2 * 10**8  # Numbers held for all rows' steps: 1.6 GB.
-NUISANCE = 80  # About the most coefficients that a step has beside the loadings.
+NUISANCE = 80  # About the most coefficients that a step has for each link, beside the loadings.
 
 
 class Refit(NamedTuple):
@@ -42,10 +43,11 @@ def warn_unless_converged(flags: Sequence[bool]) -> None:
 def sensitivity(estimator: Estimator, estimate: Estimate) -> Sensitivity:
     """Return each row's step: from its score or, if the estimator has none, by grouped refits."""
     n = estimate.white.nobs
-    if n * (estimate.basis.size + NUISANCE) > MOST_STEPS:
+    nuisance = NUISANCE * (len(split(estimate.white)) if estimator.fits_link else 1)
+    if n * (estimate.basis.size + nuisance) > MOST_STEPS:
         raise LimitError(
             f"Influence and standard errors for {n:,} rows and {estimate.basis.size} loadings are "
-            f"past the limit: rows times (loadings + {NUISANCE}) may be {MOST_STEPS:,}. Fit a "
+            f"past the limit: rows times (loadings + {nuisance}) may be {MOST_STEPS:,}. Fit a "
             "sample of the rows for those. The directions, transform and predict have no limit."
         )
     return estimator.sensitivity(estimate) or _by_grouped_refits(estimator, estimate)

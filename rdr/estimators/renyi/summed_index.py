@@ -205,8 +205,6 @@ def _restricted(whole: Partition, part: Part, white: Whitened, ratio: DensityRat
     rows = rows[rows >= 0]
     if len(rows) < min(n, FEWEST_ROWS):
         return ratio.partition(part.white).first(1)
-    # A refit may have appended a row, which must not change the number of coefficients.
-    nobs = int(np.count_nonzero(part.rows < whole.nobs))
-    block_size = min(whole.block_size, nobs)
+    block_size = min(whole.block_size, n)
     count = min(ceil(len(rows) / BATCH_ROWS), max(len(rows) // (2 * block_size), 1))
-    return replace(whole, batches=np.array_split(rows, count), block_size=block_size, nobs=nobs)
+    return Partition(np.array_split(rows, count), block_size, n)
