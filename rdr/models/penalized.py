@@ -220,7 +220,10 @@ class PenalizedResults(RenyiResults):
         why = f"With {n:,} rows for {p:,} columns, a penalty was chosen by cross-validation"
         if not self.ndim:
             return f"{why}, but none found structure."
-        return f"{why}: {self.estimator.plan.name}."
+        name, scores = self.estimator.plan.name, self.penalty_scores
+        if scores[name] < max(scores.values()):
+            return f"{why}: {name}, which is preferred unless another is clearly ahead."
+        return f"{why}: {name}."
 
     def _record(self) -> dict[str, Any]:
         return super()._record() | {"plan": vars(self.estimator.plan)}
