@@ -28,7 +28,7 @@ from rdr.scatter import Scatter
 from rdr.subspace import align
 
 LONE_SPREAD = 2.0  # Standard deviations by which a lone row's variates are taken to be uncertain.
-MOST_ROWS = 25_000  # Of a subsample. They give a standard error to about 1%.
+MOST_ROWS = 15_000  # Of a subsample. They give a standard error to about 1%.
 ROWS_PER_LOADING = 50  # A wide sample's subsample is larger, so that its fit is steady.
 LEAST_CLUSTERS = 1000  # In a subsample. They give a standard error to about 3%.
 
