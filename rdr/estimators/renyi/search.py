@@ -36,7 +36,7 @@ MOST_TRIALS = 2  # Where a third start is the best, the wider search mostly find
 TRAILING_SHARE, TRAILING_GAIN = 0.15, 5.0  # A start further behind the best gets no trial.
 DISTINCT = 0.4  # Starts nearer than this lead to the same maximum.
 
-WEAK = 0.2  # A direction with a larger standard error may be noise.
+WEAK = 0.16  # A direction with a larger standard error may be noise.
 # Skewed predictors mislead the first starts, and give several directions more local maxima.
 DOUBTFUL = 0.07
 SAME = 0.15  # A trial run that ends this near a maximum is on its way there.
