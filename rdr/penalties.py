@@ -151,6 +151,8 @@ def _lasso(
         if not joining.any() and not np.array_equal(solution, start):
             return solution, gradient
         visited |= joining
+        if not visited.any():
+            return solution, gradient
         columns, part = x[:, visited], solution[visited]
         edges = np.flatnonzero(np.diff(terms[visited], prepend=-1, append=-1))
         _descend(columns.T @ columns, gradient[visited], part, edges, strength)

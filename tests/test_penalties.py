@@ -199,6 +199,20 @@ def test_a_stand_in_is_not_selected():
     assert "echo" not in fit(frame, 1, penalty="sparse").select_predictors().selected
 
 
+def test_no_wavelength_of_a_smooth_spectrum_is_singled_out():
+    rng = np.random.default_rng(7)
+    x = spectra(100, rng)
+    x[:8] *= 4  # Far rows lose weight, so the columns' plain means are not 0.
+    results = rdr.RenyiDR(x[:, 30] + rng.normal(size=100), x, penalty="ridge").fit(1)
+    assert (results.test_predictors(["x20", "x31", "x70"]).table["pvalue"] == 1).all()
+
+
+def test_a_class_of_one_row_survives_the_folds():
+    x = np.random.default_rng(8).normal(size=(30, 40))
+    probabilities = rdr.RenyiDR(np.arange(30) == 3, x).fit(1).predict_proba()
+    assert_allclose(probabilities.sum(axis=1), 1)
+
+
 def test_a_cold_refit_ignores_the_rows_without_weight(sparse):
     estimator, white = sparse.estimator, sparse.estimate.white
     kept = np.arange(120) % 4 > 0

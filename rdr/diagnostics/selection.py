@@ -110,7 +110,7 @@ class ConditionalTests:
         x, terms = self.problem.x, self.problem.terms
         (n, p), own = x.shape, terms == term
         residuals = x[:, own] - x[:, own].mean(axis=0)
-        lengths, axes, controls = np.einsum("ij,ij->j", x, x), np.zeros((n, 0)), []
+        lengths, axes, controls = n * x.var(axis=0), np.full((n, 1), n**-0.5), []
         for _ in range(min(MOST_CONTROLS, n // ROWS_PER_CONTROL)):
             squares = (residuals.T @ x) ** 2 / (np.sum(residuals**2, axis=0)[:, None] + ROUNDING)
             shares = np.where(own, 0, squares.max(axis=0) / np.maximum(lengths, ROUNDING * n))

@@ -142,7 +142,7 @@ def _each_class_against_the_rest(response: Classes, weights: Array) -> tuple[Arr
         indicators = indicators[1:]
     rest = 1 - indicators @ weights[:, None] / weights.sum()
     intervals = np.stack([indicators * rest, np.maximum(indicators, rest)], axis=1)
-    return intervals, indicators, (count - 1) / len(indicators)
+    return intervals, indicators, max(count - 1, 1) / len(indicators)
 
 
 @margins.register
