@@ -13,7 +13,7 @@ from rdr.report.canvas import COLOURS
 ALPHAS = np.arange(1, 11) / 10
 VARIANTS = ("published", "refined")
 SEARCHES = ("direct", "successive")
-SEEDS = range(4000, 4020)
+SEEDS = range(4000, 4010)
 
 
 def fit(
@@ -88,7 +88,7 @@ def figures() -> None:
 
 def claims_on_one_draw(variant: str, seed: int) -> dict[str, float]:
     study2 = fit("study 2", seed, 0.1, variant=variant)
-    best = study2.select_alpha(progress=False).alpha
+    best = study2.select_alpha(rule="least", progress=False).alpha
     areas = (
         fit("study 3", seed, 0.1, "successive", variant=variant)
         .select_alpha([0.4, 0.8], influence="auto", progress=False)

@@ -19,7 +19,7 @@ from statsmodels.regression import dimred
 from threadpoolctl import threadpool_limits
 
 import rdr
-from benchmarks import peers
+from benchmarks import peers, real_designs
 from benchmarks.common import main, publish
 from benchmarks.designs import PAPER, Draw, draw
 
@@ -32,6 +32,10 @@ CALLS: dict[str, tuple[int, Callable[[Any, Any], object]]] = {
     "predict": (LARGE, lambda r, new: r.predict(new)),
     "predict(quantile=)": (LARGE, lambda r, new: r.predict(new, quantile=[0.1, 0.9])),
     "summary": (LARGE, lambda r, _: str(r.summary())),
+    "outlier_test": (LARGE, lambda r, _: r.outlier_test()),
+    "rsquared": (LARGE, lambda r, _: r.rsquared),
+    "importance": (LARGE, lambda r, _: r.importance),
+    "select_predictors": (MEDIUM, lambda r, _: r.select_predictors()),
     "test_predictors": (MEDIUM, lambda r, _: r.test_predictors()),
     "get_influence()": (LARGE, lambda r, _: r.get_influence(**QUIET)),
     'get_influence("approx")': (MEDIUM, lambda r, _: r.get_influence("approx")),
@@ -89,12 +93,12 @@ def measure(data: Draw, formula: bool) -> dict[str, str]:
     results = fit(rdr.RenyiDR, 2)
 
     def fresh() -> tuple[Any, Any]:
-        again = type(results)(results.model, results.estimator, results.estimate, None)
+        again = type(results)(results.model, results.estimator, results.solution, results.estimate)
         return again, frame if formula else data.x
 
     jobs: dict[str, tuple[Any, ...]] = {
         f"{model.__name__} fit(2)": (partial(fit, model, 2),)
-        for model in (rdr.RenyiDR, rdr.WIRE, rdr.SIME, rdr.SIR, rdr.SAVE, rdr.PHD, rdr.DR)
+        for model in (rdr.RenyiDR, rdr.WIRE, rdr.SIME, rdr.SIR, rdr.SAVE, rdr.PHD, rdr.DR, rdr.OPG)
     }
     jobs["RenyiDR fit()"] = (partial(fit, rdr.RenyiDR),)
     jobs |= {name: (call, fresh) for name, (most, call) in CALLS.items() if len(frame) <= most}
@@ -117,11 +121,17 @@ def calls() -> None:
 def against_peers() -> None:
     rows, rival = {}, peers.installed().get("csOPG")
     mine = peers.in_python(lambda d: rdr.RenyiDR.from_formula("y ~ .", d.frame).fit(d.ndim).params)
-    for n, count in ((SMALL, 3), (MEDIUM, 1)) if rival else ():
-        draws = [draw(name, 3000 + seed, n) for name in PAPER for seed in range(count)]
+    for n, count in ((SMALL, 2), (MEDIUM, 1)) if rival else ():
+        names = list(PAPER) if n == SMALL else ["study 2"]  # csOPG takes seconds.
+        draws = [draw(name, 3000 + seed, n) for name in names for seed in range(count)]
         assert all(len(each.frame) == n for each in draws)  # Built before the clock starts.
         times = [np.mean([spent for _, spent in method(draws)]) for method in (mine, rival)]
         rows[f"RenyiDR against csOPG, n = {n:,}"] = times
+    if rival:
+        draws = [real_designs.draw(name, 3000) for name in real_designs.REAL]
+        rows["RenyiDR against csOPG, real predictors"] = [
+            np.mean([spent for _, spent in method(draws)]) for method in (mine, rival)
+        ]
     data = draw("study 2", 3000, LARGE)
     for name, theirs in ("SIR", dimred.SIR), ("SAVE", dimred.SAVE), ("PHD", dimred.PHD):
         options = {"slice_n": LARGE // 10} if name == "SIR" else {}
@@ -137,8 +147,8 @@ def against_peers() -> None:
 
 
 def on_one_and_two(call: Callable[..., object]) -> dict[str, object]:
-    """Return the best of three runs on one core and on two, taken in turn."""
-    times = [[seconds(partial(call, n_jobs=jobs)) for jobs in (1, 2)] for _ in range(3)]
+    """Return the best of two runs on one core and on two, taken in turn."""
+    times = [[seconds(partial(call, n_jobs=jobs)) for jobs in (1, 2)] for _ in range(2)]
     one, two = np.min(times, axis=0)
     return {"seconds, 1 core": one, "seconds, 2 cores": two, "ratio": one / two}
 
@@ -151,14 +161,14 @@ def large_fit(n: int, p: int) -> dict[str, object]:
         g.random(n) < 0.1, g.uniform(0, 20, n), g.normal(0, 0.3, n)
     )
     rdr.RenyiDR(y[:300], x[:300, :5]).fit(2)
-    times = on_one_and_two(lambda n_jobs: rdr.RenyiDR(y, x).fit(2, n_jobs=n_jobs))
+    times = on_one_and_two(lambda n_jobs: rdr.RenyiDR(y, x, penalty=None).fit(2, n_jobs=n_jobs))
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
     return times | {"process peak, MB": str(peak)}
 
 
 def scaling() -> None:
     rows = {}
-    for n, p in (10_000, 10), (100_000, 10), (1_000_000, 10), (2000, 100):
+    for n, p in (10_000, 10), (100_000, 10), (1_000_000, 10), (1000, 100), (1000, 200):
         with ProcessPoolExecutor(1) as pool:
             rows[f"fit(2), {n:,} rows, {p} columns"] = pool.submit(large_fit, n, p).result()
     data = draw("study 2", 3000)
