@@ -24,7 +24,7 @@ def figures() -> None:
     one, chosen = model.fit(1), model.fit()
     influence = one.get_influence()
     panels = {
-        "baseball": (chosen.plot_variates, influence.plot_influence),
+        "baseball": (chosen.plot_variates, chosen.plot_outliers),
         "baseball-fit": (one.plot_variates, one.plot_loadings),
         "baseball-influence": (influence.plot_index, influence.plot_influence),
         "baseball-dimension": (one.select_dimension().plot, one.select_dimension("sif").plot),
