@@ -209,7 +209,7 @@ def test_the_curvature_roots_give_the_hessian_in_the_location():
     weights, m = np.ones(40), model.sizes[0]
     roots = [root.jacobian(u[:0]) for root in model.at(u, coefficients).curvature_roots(weights)]
     gradients = [
-        model.at(u, coefficients + sign * step).gradients(weights).summed()[:m]
+        model.at(u, coefficients + sign * step).gradients(weights).summed()[1][:m]
         for sign in (-1, 1)
         for step in 1e-6 * np.eye(len(coefficients))[:m]
     ]

@@ -36,7 +36,7 @@ def plain(column: pd.Series, widen: bool = False) -> pd.Series:
     since 0.2 in float32 equals 0.2, but exceeds it once widened.
     """
     dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
+    if dtype == np.float64 or isinstance(dtype, pd.CategoricalDtype):
         return column.copy()
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
         return from_arrow(column.array.__arrow_array__()).set_axis(column.index).rename(column.name)

@@ -18,7 +18,7 @@ from rdr.formula.factors import BUILT_INS
 from rdr.formula.outside import Outside
 from rdr.formula.study import Columns, study_columns
 from rdr.formula.syntax import STAND_IN, Formula, parse, stand_in
-from rdr.formula.tables import along, as_array, as_frame, as_series, is_table, pick
+from rdr.formula.tables import all_columns, along, as_array, as_frame, as_series, is_table, pick
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
         matrix = as_array(exog)
         if matrix.ndim not in (1, 2):
             raise DataError(f"exog must be a table or a matrix, not of shape {matrix.shape}.")
-        frame = pd.DataFrame(matrix, copy=False).rename(columns=lambda j: f"x{j + 1}")
+        frame = pd.DataFrame(matrix, columns=_numbered(matrix), copy=False)
     if frame.shape[1] == 0:
         raise DataError("exog has no columns.")
     if isinstance(endog, pd.Series | pd.DataFrame) and not isinstance(
@@ -145,7 +145,7 @@ def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
     observed, reserved = study_columns(study, frame)
     frame = frame.drop(columns=reserved) if reserved else frame
     responses = [along(values, frame.index, name) for name, values in _responses(endog)]
-    predictors = [pick(frame, name) for name in frame.columns]
+    predictors = all_columns(frame)
     for response in responses:
         if response.name in frame.columns and response.equals(frame[response.name]):
             raise DataError(f"The response {response.name!r} is among the predictors. Remove it.")
@@ -158,6 +158,11 @@ def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
     return Source(formula, columns, frame.index.copy(deep=True), {}, None, False, study=observed)
 
 
+def _numbered(matrix: Array) -> pd.Index:
+    count = matrix.shape[1] if matrix.ndim == 2 else 1
+    return pd.Index([f"x{j + 1}" for j in range(count)], object)
+
+
 def _responses(endog: Any) -> list[tuple[Hashable, Any]]:
     """Return the values of each response, with the name that it gets if it has none."""
     if np.ndim(endog) != 2 and not is_table(endog):
@@ -167,5 +172,5 @@ def _responses(endog: Any) -> list[tuple[Hashable, Any]]:
         return [(f"y{j + 1}" if len(matrix) > 1 else "y", y) for j, y in enumerate(matrix)]
     frame = as_frame(endog)
     labelled = isinstance(endog, pd.DataFrame)
-    columns = [pick(frame, name) for name in frame.columns]
+    columns = all_columns(frame)
     return [(each.name, each if labelled else each.array) for each in columns]

@@ -128,6 +128,13 @@ def pick(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     return column
 
 
+def all_columns(frame: pd.DataFrame) -> list[pd.Series]:
+    """Return every column of a frame, each of which must have a name of its own."""
+    if not frame.columns.is_unique:
+        pick(frame, frame.columns[frame.columns.duplicated()][0])
+    return [column for _, column in frame.items()]
+
+
 def no_such(kind: str, name: Hashable, known: Iterable[Hashable]) -> DataError:
     """Return the error for an unknown name, with the nearest known one as a hint."""
     folded = {str(other).casefold(): other for other in known}

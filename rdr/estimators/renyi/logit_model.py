@@ -5,7 +5,8 @@ from scipy.special import softmax
 
 from rdr._typing import Array
 from rdr.estimators.renyi.flexibility import Terms
-from rdr.estimators.renyi.polynomials import RowGradients, polynomials
+from rdr.estimators.renyi.polynomials import polynomials
+from rdr.estimators.renyi.row_gradients import RowGradients
 from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingModel
 
 MOST_COEFFICIENTS = 240  # Over all classes. Each step factors a matrix of this order.

@@ -13,6 +13,7 @@ from rdr.estimators.renyi.flexibility import Flexibility
 from rdr.estimators.renyi.kernel_ratio import SHRINKAGE, kernel_estimates
 from rdr.estimators.renyi.logit_model import MultinomialLogit
 from rdr.estimators.renyi.partner_model import PartnerModel
+from rdr.estimators.renyi.proportions import log_prior, mixed
 from rdr.estimators.renyi.ratios import BatchRatio, DensityRatio, Derivatives, Ratios
 from rdr.estimators.renyi.survival_model import SurvivalModel
 from rdr.estimators.renyi.transformation_model import TransformationModel
@@ -77,12 +78,6 @@ class Mixture(BatchRatio):
         counts[0] += CROWDED_COUNT * self.crowding
         return counts
 
-    def proportions(self, coefficients: Array) -> Array:
-        r"""Return :math:`\pi`."""
-        odds = np.exp(coefficients[len(self.model.precision) - 1 :])
-        odds[0] = 1
-        return odds / odds.sum()
-
     def at(self, variates: Array, coefficients: Array) -> "MixtureRatios":
         return MixtureRatios(self, variates, coefficients)
 
@@ -91,15 +86,7 @@ class Mixture(BatchRatio):
         return np.concatenate([self.model.start(variates, self.weights), np.log(odds)])
 
     def log_prior(self, coefficients: Array, curvature: bool) -> Evaluation:
-        r"""Return :math:`-\beta^\top P \beta / 2 + \sum_c a_c \log(A \pi_c / a_c)`.
-
-        The pseudo-counts a sum to A, and the gradient in a log odds is :math:`a_c - A \pi_c`.
-        """
-        precision, counts, m = self.model.precision, self.pseudo_counts, len(self.model.precision)
-        shrinking = precision @ coefficients[:m]
-        expected = counts.sum() * self.proportions(coefficients)
-        value = counts @ np.log(expected / counts) - shrinking @ coefficients[:m] / 2
-        gradient = np.concatenate([-shrinking, (counts - expected)[1:]])
+        value, gradient = log_prior(coefficients, self.model.precision, self.pseudo_counts)
         return Evaluation(value, gradient, self._prior_curvature if curvature else None)
 
     @cached_property
@@ -111,22 +98,22 @@ class Mixture(BatchRatio):
 
 
 class MixtureRatios(Ratios):
-    """A `Mixture` at one point. `parts` has a row for g, for k and for each b."""
+    """A `Mixture` at one point. `posterior` has a row for g, for k and for each b."""
 
     def __init__(self, mixture: Mixture, variates: Array, coefficients: Array) -> None:
         model = mixture.model
         self.kernel = mixture.kernel.at(variates, coefficients[:0])
         self.model = model.at(variates, coefficients[: len(model.precision)])
-        self.proportions = mixture.proportions(coefficients)
-        self.parts = np.concatenate([[self.model.values, self.kernel.values], model.contamination])
-        self.values = self.proportions @ self.parts
+        parts = self.model.values, self.kernel.values, model.contamination
+        log_odds = coefficients[len(model.precision) :]
+        self.proportions, self.values, self.posterior = mixed(log_odds, *parts)
 
     def derivatives(self, grad_log: Array) -> Derivatives:
         return _MixtureDerivatives(self, grad_log)
 
     def uncontaminated(self) -> Array:
         """Return the ratios without the contamination's floor."""
-        return self.proportions[:2] @ self.parts[:2] / self.proportions[:2].sum()
+        return self.values * self.posterior[:2].sum(axis=0) / self.proportions[:2].sum()
 
 
 class _MixtureDerivatives(Derivatives):
@@ -137,23 +124,20 @@ class _MixtureDerivatives(Derivatives):
     """
 
     def __init__(self, ratios: MixtureRatios, grad_log: Array) -> None:
-        proportions, self.model, self.grad_log = ratios.proportions[:, None], ratios.model, grad_log
-        posterior = proportions * ratios.parts / ratios.values
-        self.in_odds, self.model_weights = posterior[1:] - proportions[1:], grad_log * posterior[0]
+        self.model, self.grad_log, posterior = ratios.model, grad_log, ratios.posterior
+        self.in_odds = posterior[1:] - ratios.proportions[1:, None]
+        self.model_weights = grad_log * posterior[0]
         self.kernel = ratios.kernel.derivatives(grad_log * posterior[1])
-        rows = self.model.gradients(self.model_weights)
-        super().__init__(
-            self.kernel.grad_variates + rows.in_variates(),
-            np.concatenate([rows.summed(), self.in_odds @ grad_log]),
-        )
+        in_variates, in_model = self.model.gradients(self.model_weights).summed()
+        in_variates += self.kernel.grad_variates
+        super().__init__(in_variates, np.concatenate([in_model, self.in_odds @ grad_log]))
 
     def add_curvature(self, curvature: Array, rest: Array) -> None:
         self.kernel.add_curvature(curvature, rest)
         odds = len(curvature) - len(self.in_odds)
         curvature[odds:, odds:] += self.in_odds * self.grad_log @ self.in_odds.T
         for root in self.model.curvature_roots(self.model_weights):
-            jacobian = root.jacobian(rest)
-            curvature[:odds, :odds] += jacobian @ jacobian.T
+            root.add_outer_products(curvature, rest)
 
     def row_curvature(self, rest: Array) -> Array:
         jacobian = self.model.curvature_roots(self.model_weights)[0].jacobian(rest)

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from rdr._typing import Array
 from rdr.estimators.renyi.flexibility import Terms
-from rdr.estimators.renyi.polynomials import RowGradients
+from rdr.estimators.renyi.row_gradients import RowGradients
 from rdr.estimators.renyi.transformation_model import IntervalLikelihoods, TransformationModel
 from rdr.estimators.renyi.working_models import Likelihoods, Margin
 from rdr.sample.multiple import Partnered

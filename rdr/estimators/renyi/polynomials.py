@@ -41,48 +41,6 @@ class Surfaces:
     slopes: Array
 
 
-@dataclass(eq=False)
-class RowGradients:
-    r"""The gradient of one number for each row, which depends on some surfaces.
-
-    By the chain rule, with :math:`g_s` for its derivative in the height of surface s, its gradient
-    is :math:`\sum_s g_s \nabla h_s` in the variates and :math:`g_s` times the terms in that
-    surface's coefficients.
-
-    Attributes
-    ----------
-    heights, other : ndarray
-        The c x n derivatives in the heights, and those in any further coefficients.
-    """
-
-    surfaces: Surfaces
-    heights: Array
-    other: Array
-
-    def in_variates(self) -> Array:
-        """Return the k x n gradients in the variates."""
-        return np.einsum("skn,sn->kn", self.surfaces.slopes, self.heights)
-
-    def summed(self) -> Array:
-        """Return the gradient of the numbers' sum in the coefficients."""
-        products = self.heights @ self.surfaces.terms.T
-        used = (row[:size] for row, size in zip(products, self.surfaces.sizes, strict=True))
-        return np.concatenate([*used, self.other.sum(axis=1)])
-
-    def jacobian(self, rest: Array) -> Array:
-        """Return each row's gradient, as a column: in the turns toward `rest`, and all else."""
-        terms, sizes = self.surfaces.terms, self.surfaces.sizes.tolist()
-        variates = self.in_variates()
-        (k, n), place = variates.shape, len(rest) * len(variates)
-        jacobian = np.empty((place + sum(sizes) + len(self.other), n))
-        np.multiply(rest[:, None], variates, out=jacobian[:place].reshape(len(rest), k, n))
-        for height, size in zip(self.heights, sizes, strict=True):
-            np.multiply(terms[:size], height, out=jacobian[place : place + size])
-            place += size
-        jacobian[place:] = self.other
-        return jacobian
-
-
 @dataclass(frozen=True, eq=False)
 class Polynomials:
     """Orthonormal Hermite products in k variables, lowest degree first.

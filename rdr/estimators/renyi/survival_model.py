@@ -10,7 +10,7 @@ from rdr._typing import Array
 from rdr.estimators.renyi.interval_kernel import IntervalKernelEstimate
 from rdr.estimators.renyi.intervals import curvature_roots, interval_ratios
 from rdr.estimators.renyi.kernel_ratio import KernelEstimate
-from rdr.estimators.renyi.polynomials import RowGradients
+from rdr.estimators.renyi.row_gradients import RowGradients
 from rdr.estimators.renyi.transformation_model import IntervalLikelihoods, TransformationModel
 from rdr.estimators.renyi.working_models import Likelihoods, Margin
 

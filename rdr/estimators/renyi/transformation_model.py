@@ -14,7 +14,8 @@ from rdr.estimators.renyi.intervals import (
     interval_ratios,
     through_ends,
 )
-from rdr.estimators.renyi.polynomials import RowGradients, polynomials
+from rdr.estimators.renyi.polynomials import polynomials
+from rdr.estimators.renyi.row_gradients import RowGradients
 from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingModel
 
 BLUR = 1.5  # Rows added at both ends of an untied rank, so no fit hangs on an exact rank.

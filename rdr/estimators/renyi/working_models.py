@@ -15,7 +15,7 @@ import numpy as np
 from rdr._typing import Array
 from rdr.estimators.renyi.flexibility import NO_TERMS, Flexibility, Terms
 from rdr.estimators.renyi.kernel_ratio import KernelEstimate
-from rdr.estimators.renyi.polynomials import RowGradients
+from rdr.estimators.renyi.row_gradients import RowGradients
 from rdr.sample.responses import Response
 
 FEWEST_TERMS = 10  # A sample supports this many polynomial terms, and root n more.
