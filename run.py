@@ -14,7 +14,7 @@ OLDEST = (3, 11)
 # Each task's extras, and its commands. Further arguments go to the last command.
 TASKS = {
     "baseball": ("", ["python docs/examples/baseball.py"]),
-    "test": ("[test]", ["python -m pytest"]),
+    "test": ("[test]", ["python -m pytest -n auto"]),
     "lint": ("[dev,test]", ["ruff check .", "ruff format --check .", "mypy", "lint-imports"]),
     "docs": ("[docs,test]", ["python docs/run_examples.py", "sphinx-build -W -E docs docs/_build"]),
 }

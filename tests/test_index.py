@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import eval_hermitenorm, factorial
+from scipy.special import eval_hermitenorm, factorial, softmax
 from scipy.stats import norm
 
 import rdr
@@ -169,6 +169,35 @@ def test_the_sums_over_pairs_are_matrix_products(n):
     edges = near * (a[:, None] * alike + b[:, None]) * w
     expected = ((edges + edges.T) * gaps).sum(axis=2)
     assert_allclose(pairs.pair_laplacian(*packed, a, b, w, points), expected)
+
+
+def test_the_mixture_and_its_prior_are_their_formulas():
+    index, point = index_at_a_point(MixtureRatio(), "continuous")
+    mixture, u = index.batches[0].ratio, point.basis.T @ index.batches[0].z
+    beta, log_odds = np.split(point.coefficients, [len(mixture.model.precision)])
+    ratios, pi = mixture.at(u, point.coefficients), softmax(np.r_[0, log_odds])
+    parts = np.vstack([ratios.model.values, ratios.kernel.values, mixture.model.contamination])
+    assert_allclose(ratios.values, pi @ parts)
+    assert_allclose(ratios.posterior, pi[:, None] * parts / (pi @ parts))
+    counts = mixture.pseudo_counts
+    prior = counts @ np.log(counts.sum() * pi / counts) - beta @ mixture.model.precision @ beta / 2
+    assert mixture.log_prior(point.coefficients, False).value == pytest.approx(prior)
+
+
+def test_the_rows_gradients_are_their_matrix_products():
+    model, u, coefficients = transformation_model(2)
+    rest = np.random.default_rng(0).normal(size=(3, 40))
+    for root in model.at(u, coefficients).curvature_roots(np.ones(40)):
+        at = root.surfaces
+        variates = np.einsum("skn,sn->kn", at.slopes, root.heights)
+        own = [
+            at.terms[:size] * height for size, height in zip(at.sizes, root.heights, strict=True)
+        ]
+        jacobian = np.vstack([(rest[:, None] * variates).reshape(6, 40), *own, root.other])
+        assert_allclose(root.jacobian(rest), jacobian)
+        assert_allclose(root.summed()[1], jacobian[6:].sum(axis=1), atol=1e-10)
+        root.add_outer_products(total := np.zeros((len(jacobian),) * 2), rest)
+        assert_allclose(total, jacobian @ jacobian.T, atol=1e-10)
 
 
 def test_a_block_pairs_each_row_with_its_neighbours_in_the_batch():

@@ -62,9 +62,8 @@ class DimensionReduction(Model, ReadOnly):
         if self.design.strata_labels is not None:
             self.sample, self.offsets = within_strata(self.design, self._robust_centers)
         y, x = self.sample.response.values, self.design.sample.x
-        super().__init__(
-            pd.DataFrame(y, self.design.index, copy=True).squeeze(axis=1), x, hasconst=False
-        )
+        labelled = pd.Series if y.ndim == 1 else pd.DataFrame
+        super().__init__(labelled(y, self.design.index, copy=True), x, hasconst=False)
         self.endog = self.data.endog = y
         self.data.xnames, self.data.ynames = self.design.names, self.design.response
 

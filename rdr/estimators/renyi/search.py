@@ -54,10 +54,10 @@ RETUNINGS = 3  # A data-driven bandwidth is chosen again at the maximum, and soo
 def tolerance(nobs: int, nturns: int = 0) -> float:
     """Return a gain in the summed index that is too small to seek.
 
-    It is 1e-7 up to 2,000 rows and 40 free loadings, and 1 at a million rows. With more loadings
+    It is 1e-5 up to 9,000 rows and 80 free loadings, and 1 at a million rows. With more loadings
     it rises to 0.5% of their sampling variance. Beyond that an ascent creeps on by fitting noise.
     """
-    for_rows = min(1e-7 * max(nobs / 2000, 1) ** 3, nobs * 1e-6)
+    for_rows = min(max(1e-7 * (nobs / 2000) ** 3, 1e-5), nobs * 1e-6)
     return max(for_rows, min(1e-7 * (nturns / 40) ** 7, nturns * 2.5e-3))
 
 
