@@ -371,3 +371,15 @@ def test_errors_name_the_users_path_and_a_read_only_file_stays(tmp_path, frame):
             results.save(path)
         assert str(caught.value).endswith(repr(str(path)))
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("kept", "old")]
+
+
+@pytest.mark.parametrize("name", ["study", "sparse"])
+def test_version_2_files_still_open(name):
+    """These files must never be rewritten. Beside each is what it gave when it was saved."""
+    results = rdr.load(SAVED / f"version2-{name}.rdr")
+    expected = json.loads((SAVED / f"version2-{name}.json").read_text())
+    assert_allclose(results.params, expected["params"], rtol=1e-7)
+    assert_allclose(results.transform(pd.DataFrame(expected["new"])), expected["transform"], 1e-7)
+    assert list(results.selected) == expected["selected"]
+    study = {"weights", "groups", "status"} if name == "study" else set()
+    assert set(results.design.source.study) == study

@@ -148,7 +148,7 @@ class Design:
         self._factors = {code: Factor(code, *settings) for code in codes}
         factors = [*self._responses, *self._factors.values()]
 
-        absent = {code: pd.isna(column.values) for code, column in self._columns.items()}
+        absent = {code: pd.isna(column.array) for code, column in self._columns.items()}
         rows, complete = self._used, np.ones(len(self._rows), bool)
         for mask in absent.values():
             complete &= ~mask
