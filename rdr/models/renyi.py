@@ -182,7 +182,8 @@ class RenyiDR(Penalizable):
             The most steps of an ascent. Reaching it gives a ConvergenceWarning.
         tol : float, optional
             The search stops when a step promises to add less than this to the index, summed over
-            the rows. The default is 1e-5 up to 9,000 rows, and grows to 1 at a million.
+            the rows. The default is 1e-5 up to 9,000 rows, and grows to 1 at a million. The
+            published variant's is a hundredth of that.
         rng : int or Generator, optional
             Seeds the `random_starts`, and nothing else.
         random_starts : int
