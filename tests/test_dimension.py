@@ -170,3 +170,9 @@ def test_the_summary_shows_the_evidence_also_when_loaded():
     given = str(model.fit(1).summary())
     assert f"{results.strength.item():.4f}" in given
     assert "held-out gain" not in given
+
+
+@pytest.mark.parametrize("model", [rdr.SIR, rdr.WIRE, rdr.SIME, rdr.DR])
+def test_a_direction_that_only_mends_the_others_is_not_kept(model):
+    draws = [rdr.datasets.make_study2(contamination=0, rng=seed).data for seed in (2, 5)]
+    assert [model.from_formula("y ~ .", data).fit().ndim for data in draws] == [2, 2]

@@ -11,7 +11,7 @@ from rdr._typing import Array
 from rdr.diagnostics.trend import has_trend
 from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimator
-from rdr.estimators.renyi.held_out import blended, fitted_ratios
+from rdr.estimators.renyi.held_out import blended, fitted_ratios, ratios_within
 from rdr.sample.partitions import folds, independent_units, thinned
 from rdr.sample.whitening import Whitened
 
@@ -71,7 +71,7 @@ class CrossValidation:
         self.masks, self.units = folds(some, FOLDS), independent_units(some)
         core = some.reweighted(np.sqrt(some.robustness) / some.weights.mean())
         self.white = replace(core, robustness=np.ones(some.nobs))
-        self._fitted: dict[int, list[Array]] = {}
+        self._fitted: dict[tuple[int, int], list[Array]] = {}
         self._averaged_with: dict[int, int] = {}
 
     def choose(self, max_dim: int, thorough: bool = False) -> Choice:
@@ -108,30 +108,39 @@ class CrossValidation:
 
     def _ratios(self, ndim: int, count: int) -> Array:
         """Return the held-out ratios of the rows in the first `count` folds, fold by fold."""
-        weights = self.white.weights[self._rows(count)]
         if not ndim:
-            return np.ones(len(weights))
-        fitted = self._fitted.setdefault(ndim, [])
-        if missing := self.masks[len(fitted) : count]:
-            task = partial(_ratios_without, self.estimator, self.white, ndim)
-            fitted += self.runner.map(f"folds, d = {ndim}", task, missing)
-        ratios = blended(np.hstack(fitted[:count]), weights)
+            return np.ones(len(self._rows(count)))
+        ratios = self._held_out(ndim, ndim, count)
         if ndim in self._averaged_with:
             return (ratios + self._ratios(self._averaged_with[ndim], count)) / 2
         return ratios
+
+    def _held_out(self, ndim: int, used: int, count: int) -> Array:
+        """Return the ratios on the best `used` combinations of a fit's `ndim` variates."""
+        fitted = self._fitted.setdefault((ndim, used), [])
+        if missing := self.masks[len(fitted) : count]:
+            task = partial(_ratios_without, self.estimator, self.white, ndim, used)
+            fitted += self.runner.map(f"folds, d = {ndim}", task, missing)
+        return blended(np.hstack(fitted[:count]), self.white.weights[self._rows(count)])
 
     def _gain(self, ndim: int, lower: int, count: int) -> Gain:
         """Return the gain over a `lower` dimension, or over no structure if that does better.
 
         A faint direction is estimated so roughly that it may lose more than it brings. So the mean
         of the two dimensions' ratios stands for the higher one, where that does better.
+
+        An inefficient method's further direction may gain only by mending its first ones. So it
+        must also beat the best `lower` combinations of its own variates.
         """
         rows = self._rows(count)
         weights = self.white.weights[rows]
         if weights @ np.log(self._ratios(lower, count)) < 0:
             lower = 0
         self._averaged_with.pop(ndim, None)
-        relative = self._ratios(ndim, count) / self._ratios(lower, count)
+        rivals = [self._ratios(lower, count)]
+        if lower and not self.estimator.efficient:
+            rivals.append(self._held_out(ndim, lower, count))
+        relative = self._ratios(ndim, count) / max(rivals, key=lambda each: weights @ np.log(each))
         if weights @ np.log((relative + 1) / 2) > weights @ np.log(relative):
             relative, self._averaged_with[ndim] = (relative + 1) / 2, lower
         gains = np.log(relative)
@@ -176,5 +185,9 @@ def without_copies(estimator: Estimator, white: Whitened) -> Whitened:
     return estimator.whiten(white.sample.take(rows))
 
 
-def _ratios_without(estimator: Estimator, white: Whitened, ndim: int, held_out: Array) -> Array:
-    return fitted_ratios(estimator, estimator.fit(white.reweighted(~held_out), ndim))[:, held_out]
+def _ratios_without(
+    estimator: Estimator, white: Whitened, ndim: int, used: int, held_out: Array
+) -> Array:
+    estimate = estimator.fit(white.reweighted(~held_out), ndim)
+    ratios = ratios_within(estimate, used) if used < ndim else fitted_ratios(estimator, estimate)
+    return ratios[:, held_out]

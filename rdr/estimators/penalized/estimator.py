@@ -94,6 +94,10 @@ class PenalizedEstimator(Estimator):
             return self._reduced(sample, features, near.inner)
         return self._reduced(sample, self._learn(sample, self.plan), None)
 
+    @property
+    def efficient(self) -> bool:
+        return self.inner.efficient
+
     def fit(self, white: Whitened, ndim: int, start: Estimate | None = None) -> PenalizedEstimate:
         inner_start = None
         if isinstance(start, PenalizedEstimate):

@@ -116,6 +116,10 @@ class RenyiEstimator(Estimator):
     extra_starts: Array | None = field(default=None, compare=False)
     fits_link: ClassVar[bool] = True
 
+    @property
+    def efficient(self) -> bool:
+        return self.ratio.adapts
+
     def fit(self, white: Whitened, ndim: int, start: Estimate | None = None) -> Estimate:
         if ndim == 0:
             return Estimate(white, np.zeros((white.z.shape[1], 0)))
@@ -185,7 +189,8 @@ class RenyiEstimator(Estimator):
     def _search(self, white: Whitened, ndim: int, given: Array | None) -> RenyiEstimate:
         """Search from a `given` whitened basis, or else from informed starts."""
         partition = self.ratio.partition(white)
-        tol = self.tol or tolerance(white.nobs, (white.z.shape[1] - ndim) * ndim)
+        tol = tolerance(white.nobs, (white.z.shape[1] - ndim) * ndim)
+        tol = self.tol or (tol if self.ratio.adapts else tol / KERNEL_REFINEMENT)
         extra = np.zeros((0, white.z.shape[1], ndim))
         extra = extra if self.extra_starts is None else self.extra_starts
 

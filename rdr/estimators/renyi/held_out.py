@@ -6,10 +6,12 @@ from typing import cast
 import numpy as np
 
 from rdr._typing import Array
+from rdr.divergences import Renyi
 from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.renyi.density import density_on
 from rdr.estimators.renyi.estimator import RenyiEstimate, RenyiEstimator
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio, MixtureRatios
+from rdr.scatter import Classical
 
 # The fitted mixture's share of a held-out ratio, beside the kernel estimate. A mixture that was
 # fitted with the directions is too sure of itself where rows are few, and is punished hard for its
@@ -38,6 +40,13 @@ def fitted_ratios(estimator: Estimator, estimate: Estimate) -> Array:
     mixture = index.by_row(point, lambda ratios: ratios.values)
     kernel = index.by_row(point, lambda ratios: cast(MixtureRatios, ratios).kernel.values)
     return np.array([mixture, kernel])
+
+
+def ratios_within(estimate: Estimate, ndim: int) -> Array:
+    """Return `fitted_ratios` on the best `ndim` combinations of an estimate's variates."""
+    refined = RenyiEstimator(MixtureRatio(), Renyi(), Classical()).roughly()
+    variates = estimate.white.with_predictors(estimate.variates)
+    return fitted_ratios(refined, refined.fit(variates, ndim))
 
 
 def blended(ratios: Array, weights: Array) -> Array:
