@@ -8,6 +8,7 @@ from rdr._typing import Array
 from rdr.diagnostics.refits import sensitivity
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimators.base import Estimator
+from rdr.sample.partitions import thinned
 from rdr.sample.shuffles import Shuffles
 from rdr.sample.whitening import Whitened
 from rdr.subspace import complete
@@ -15,7 +16,7 @@ from rdr.subspace import complete
 FIRST_ROUND = 39  # Permutations after which a test may stop. They can give p = 0.025.
 FAR_FROM_SIGNIFICANT = 0.25  # With p = 0.05, a first round has this share one time in 30,000.
 OVERWHELMING = 10.0  # Standard deviations above the first round's mean, which chance never gives.
-COSTLY_ROWS = 1000  # From here on, fitting a link many times over takes too long to do in vain.
+PILOT_ROWS = 500  # Fitting a link is slow, so in twice as many rows these are tried first.
 
 
 def permutation_tests(
@@ -33,16 +34,20 @@ def permutation_tests(
     response with its k variates and shuffles the other coordinates, then repeats the searches.
     """
     check_work(2 * permutations, white.nobs, "Use fewer permutations, or select_dimension().")
-    costly = estimator.fits_link and white.nobs > COSTLY_ROWS and level >= 1 / (FIRST_ROUND + 1)
+    costly = estimator.fits_link and white.nobs > 2 * PILOT_ROWS and level >= 1 / (FIRST_ROUND + 1)
+    samples = [thinned(white, PILOT_ROWS), white] if costly else [white]
     tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
-        observed = estimator.dimension_test(white, k).statistic
-        shuffle = partial(_shuffled_statistic, estimator, null_shuffles(estimator, white, k))
         seeds, label = rng.integers(2**63, size=permutations).tolist(), f"permutations, d = {k}"
-        null = np.array(runner.map(label, shuffle, seeds[:FIRST_ROUND]))
-        hopeless = np.mean(null >= observed) >= max(FAR_FROM_SIGNIFICANT, 2 * level)
-        if not (hopeless or (costly and observed > null.mean() + OVERWHELMING * null.std())):
-            null = np.append(null, runner.map(label, shuffle, seeds[FIRST_ROUND:]))
+        for sample in samples:
+            observed = estimator.dimension_test(sample, k).statistic
+            shuffle = partial(_shuffled_statistic, estimator, null_shuffles(estimator, sample, k))
+            null = np.array(runner.map(label, shuffle, seeds[:FIRST_ROUND]))
+            if costly and observed > max(null.max(), null.mean() + OVERWHELMING * null.std()):
+                break
+        else:
+            if np.mean(null >= observed) < max(FAR_FROM_SIGNIFICANT, 2 * level):
+                null = np.append(null, runner.map(label, shuffle, seeds[FIRST_ROUND:]))
         tests.append((observed, len(null), (1 + np.sum(null >= observed)) / (1 + len(null))))
         if tests[-1][2] > level:
             break
