@@ -22,6 +22,7 @@ from rdr.sample.sample import Sample
 SCARCE = 2  # Below this, the loss is as large as the noise itself.
 PLENTIFUL = 10  # From here it is under 0.05, of which only collinear columns let much be regained.
 ABUNDANT = 15  # From here a gain of LEAST_GAIN is out of reach, even with them.
+WIDEST_STEP = 100  # Columns of a term. A subset search refits so wide a factor too slowly.
 MOST_UNPENALIZED = 150  # Columns. With more and few rows, the search is slow and far behind ridge.
 FEWEST_COLUMNS = 5  # With fewer, there is too little to share or to drop.
 COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of one.
@@ -109,12 +110,12 @@ def choose(
     plans = [
         Plan(each, False, ndim or 1) for each in ([penalty] if penalty else [Ridge(), Sparse()])
     ]
-    if plans[-1].penalty == Sparse():
+    problem, places = table.problem(sample)
+    if plans[-1].penalty == Sparse() and np.diff(problem.edges).max() <= WIDEST_STEP:
         plans.insert(0, Plan(Sparse(), True, ndim or 1))
     if len(plans) == 1 and ndim:
         return plans[0], {}
 
-    problem, places = table.problem(sample)
     methods: dict[str, Method] = {plan.name: partial(_penalized, plan, problem) for plan in plans}
     plain = {}
     if unpenalized:
