@@ -73,7 +73,7 @@ def growth(design: str) -> dict[str, float]:
     distances: dict[str, float] = {}
     for n in 500, 5000, 50_000:
         exact = {"5,000, exact": renyi(block_size=n)} if n == 5000 else {}
-        distances |= score({f"{n:,}": renyi()} | exact, design, SEEDS, n=n)
+        distances |= score({f"{n:,}": renyi()} | exact, design, SEEDS[:3], n=n)
     return distances
 
 

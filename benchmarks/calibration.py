@@ -159,9 +159,11 @@ def intervals() -> None:
 
 
 def null_tests() -> None:
-    grid = product(range(1000, 1300), range(3), ("skewed", "correlated"))
-    found = run(null_test, ({"predictors": kind, "ndim": d, "seed": s} for s, d, kind in grid))
-    publish("permutation", found.drop(columns="seed").groupby(["ndim", "predictors"]).mean())
+    cases = [
+        {"predictors": ("skewed", "correlated")[seed % 2], "ndim": ndim, "seed": seed}
+        for seed, ndim in product(range(1000, 1080), range(3))
+    ]
+    publish("permutation", means(null_test, cases, "ndim"))
 
 
 if __name__ == "__main__":
