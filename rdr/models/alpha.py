@@ -110,7 +110,7 @@ class AlphaDiagnostics(DimensionReductionResults):
             By default 0.1, 0.2, ..., 0.9, and the model's own.
         rule : {"stable", "least"}, optional
             "stable" keeps the model's alpha, or the nearest of `alphas`, unless another's area
-            under the ordered influence curve is less by two standard errors. "least" takes the least
+            under the influence curve is less by two standard errors. "least" takes the least
             area, as the paper does, and is the default for the published variant alone.
         influence : {"approx", "auto", "exact"}
             How the influences are found, as in `get_influence`.
