@@ -16,7 +16,6 @@ from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.penalized.estimator import PenalizedEstimate, PenalizedEstimator
 from rdr.estimators.penalized.plan import Plan
 from rdr.estimators.renyi.estimator import RenyiEstimator
-from rdr.formula.tables import no_such
 from rdr.models.outcomes import TestResults
 from rdr.models.renyi_results import RenyiResults
 from rdr.models.results.hypotheses import JointTest
@@ -79,16 +78,11 @@ class PenalizedResults(RenyiResults):
         if self._has_spare_rows:
             return super().test_predictors(terms)
         codes = {term: code for code, term in enumerate(self.design.terms)}
-        names = list(codes) if terms is None else [terms] if np.ndim(terms) == 0 else list(terms)
-        for name in names:
-            if name not in codes:
-                raise no_such("term", name, codes)
+        names = self._term_names(terms)
         with single_blas_thread():
             tests = self._tests.run([codes[name] for name in names], screen=terms is None)
-        index = pd.Index(names, name="term", tupleize_cols=False)
-        table = pd.DataFrame(tests, index, ["statistic", "df", "pvalue"])
         note = "Score tests that a term plays no part, given the best subset and the terms like it."
-        return TestResults(table, "Tests of Predictors", note)
+        return self._term_results(names, tests, note)
 
     def wald_test(self, r_matrix: Any) -> JointTest:
         """Test linear constraints on the loadings, as an unpenalised fit does.

@@ -59,15 +59,25 @@ class Hypotheses(Reduction):
             Its `table` has a ``pvalue`` for each term, the number ``df`` of its loadings, and the
             chi-squared ``statistic`` that has that p-value on those degrees of freedom.
         """
+        known, names = self.design.terms, self._term_names(terms)
+        tests = [self._table_row(self._test_term(name), len(known[name])) for name in names]
+        note = "Score tests that a term plays no part, given the other terms."
+        return self._term_results(names, tests, note)
+
+    def _term_names(self, terms: Any) -> list[Hashable]:
+        """Return the one or several terms that were asked for, or all of them for None."""
         known = self.design.terms
         names = list(known) if terms is None else [terms] if np.ndim(terms) == 0 else list(terms)
         for name in names:
             if name not in known:
                 raise no_such("term", name, known)
-        tests = [self._table_row(self._test_term(name), len(known[name])) for name in names]
+        return names
+
+    @staticmethod
+    def _term_results(names: list[Hashable], tests: Any, note: str) -> TestResults:
+        """Return the table of each term's statistic, degrees of freedom and p-value."""
         index = pd.Index(names, name="term", tupleize_cols=False)
         table = pd.DataFrame(tests, index, ["statistic", "df", "pvalue"])
-        note = "Score tests that a term plays no part, given the other terms."
         return TestResults(table, "Tests of Predictors", note)
 
     def wald_test(self, r_matrix: Any) -> JointTest:
