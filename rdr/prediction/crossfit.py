@@ -109,13 +109,13 @@ def _subsample(white: Whitened) -> tuple[Array, Array]:
 
     Half are shared equally among the distinct responses, so that a rare class keeps its rows.
     """
-    rows = white.order.rows[white.weights[white.order.rows] > 0]
+    rows = white.counted_rows
     weights = white.weights[rows] / white.weights[rows].mean()
     if len(rows) > MOST_ROWS:
         levels = white.response.levels[rows]
         evenly = 1 / (np.bincount(levels)[levels] * (levels.max() + 1))
         chances = np.minimum(MOST_ROWS * (evenly + weights / weights.sum()) / 2, 1)
-        drawn = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+        drawn = partitions.systematic(chances)
         drawn[[0, -1]] = True  # Predictions may reach the ends of the observed range.
         rows, weights = rows[drawn], (weights * chances.max() / chances)[drawn]
     return rows, weights

@@ -86,6 +86,14 @@ def bootstrap_counts(white: Whitened, seed: int) -> Array:
     return np.bincount(drawn, minlength=count)[units].astype(float)
 
 
+def systematic(chances: Array) -> Array:
+    """Return the mask of a systematic sample, in which each row has its chance of being drawn.
+
+    A row is drawn where the running total of the chances passes 1/2, 3/2, 5/2, ...
+    """
+    return np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+
+
 def thinned(white: Whitened, most: int) -> Whitened:
     """Return about `most` rows that span the range of the response.
 
@@ -97,5 +105,4 @@ def thinned(white: Whitened, most: int) -> Whitened:
     levels = white.response.levels[white.order.rows]
     others = levels != np.bincount(levels).argmax()
     chances = np.maximum(most / white.nobs, others * min(most / (2 * max(others.sum(), 1)), 1))
-    kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
-    return white.take(white.order.rows[kept])
+    return white.take(white.order.rows[systematic(chances)])

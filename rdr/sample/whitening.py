@@ -93,6 +93,11 @@ class Whitened:
         """An order of the rows that depends on their values alone."""
         return RowOrder(self.response.levels, self.z, self.robustness)
 
+    @property
+    def counted_rows(self) -> Array:
+        """The rows that have weight, in `order`."""
+        return self.order.rows[self.weights[self.order.rows] > 0]
+
     def reweighted(self, multipliers: Array) -> "Whitened":
         """Return the sample with its weights multiplied, in the same coordinates."""
         return replace(self, sample=self.sample.reweighted(multipliers))

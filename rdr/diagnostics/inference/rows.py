@@ -11,7 +11,7 @@ from rdr.diagnostics.inference.least_squares import TINY, Span, squares
 from rdr.diagnostics.inference.scores import response_scores
 from rdr.sample.censored import Censored
 from rdr.sample.multiple import Multiple
-from rdr.sample.partitions import independent_units
+from rdr.sample.partitions import independent_units, systematic
 from rdr.sample.sample import Sample
 from rdr.sample.stratified import Stratified
 from rdr.sample.whitening import Whitened
@@ -147,7 +147,7 @@ def subsample(most: int, *leverages: Array) -> tuple[Array, Array]:
     """
     excess = np.max([values / (UNUSUAL * values.mean() + TINY) for values in leverages], axis=0)
     chances = np.minimum(np.maximum(excess, 1) * most / len(excess), 1)
-    kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0))
+    kept = np.flatnonzero(systematic(chances))
     return kept, chances[kept]
 
 
@@ -165,7 +165,7 @@ def _recoded(clusters: Array | None, kept: Array) -> Array | None:
 
 def _without_copies(white: Whitened) -> tuple[Array, Array]:
     """Return the rows that have weight, in order, with each set of copies merged into one."""
-    rows = white.order.rows[white.weights[white.order.rows] > 0]
+    rows = white.counted_rows
     if white.sample.clusters is not None:
         return rows, white.weights[rows]
     units = independent_units(white)[rows]
