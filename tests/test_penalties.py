@@ -63,6 +63,17 @@ def test_the_default_shrinks_a_dense_direction(dense):
     assert np.std(results.predict(x) - y) < 0.3
 
 
+def test_predictions_may_pass_the_range_but_quantiles_may_not(dense):
+    results, x, y = dense
+    seen, predicted = results.model.endog, results.predict(x)
+    beyond = (y > seen.max()) | (y < seen.min())
+    floor = np.abs(y - np.clip(y, seen.min(), seen.max()))[beyond].mean()
+    assert np.abs(predicted - y)[beyond].mean() < floor
+    assert results.predict(x, quantile=0.9).max() <= seen.max()
+    positive = rdr.RenyiDR(seen - seen.min() + 0.01, results.model.exog, penalty="ridge").fit(1)
+    assert positive.predict(3 * x).min() == 0
+
+
 def test_bad_cells_spoil_neither_a_dense_fit_nor_its_predictions(dense):
     clean, x, y = dense
     rng = np.random.default_rng(2)

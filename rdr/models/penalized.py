@@ -47,6 +47,9 @@ class PenalizedResults(RenyiResults):
 
     estimator: PenalizedEstimator  # type: ignore[assignment]
     _has_errors = False
+    # The rows of a wide table are few, so a new response often lies outside their range. Holding
+    # predictions to it raised the error on 60 gasoline spectra by a tenth.
+    _reach = 0.25
 
     @property
     def penalty(self) -> Penalty:

@@ -49,6 +49,8 @@ class CrossFit:
         The number of rows, with duplicates counted once.
     largest : float
         The largest response of the whole sample. For classes, that is the last code.
+    reach : float
+        The share of its observed range by which a curve may go beyond that range.
     """
 
     sample: Sample
@@ -56,6 +58,7 @@ class CrossFit:
     rows: Array
     ndistinct: float
     largest: float
+    reach: float = 0.0
 
     @property
     def judging_weights(self) -> Array:
@@ -74,7 +77,8 @@ class CrossFit:
         """Return some rows."""
         folds = tuple(Fold(fold.held_out[rows], fold.variates[rows]) for fold in self.folds)
         ndistinct = self.ndistinct * len(rows) / len(self.rows)
-        return CrossFit(self.sample.take(rows), folds, self.rows[rows], ndistinct, self.largest)
+        sample = self.sample.take(rows)
+        return replace(self, sample=sample, folds=folds, rows=self.rows[rows], ndistinct=ndistinct)
 
 
 def cross_fit(estimator: Estimator, estimate: Estimate) -> CrossFit:

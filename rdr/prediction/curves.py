@@ -33,7 +33,9 @@ class LocationScale:
     Attributes
     ----------
     low, high : float
-        The range of the responses that have weight. The location stays within it.
+        The range of the responses that have weight.
+    limits : tuple of float
+        Within which the location stays: that range, widened by the data's reach.
     held_out_location, held_out_spread : ndarray
         Each row's location and spread, as fitted without its fold.
     relative_errors : ndarray
@@ -45,6 +47,7 @@ class LocationScale:
         self._judging = data.judging_weights
         observed = values[self._weights > 0]
         self.low, self.high = observed.min(), observed.max()
+        self.limits = _widened(observed, data.reach)
         self._standardize(values, data.sample.response.levels)
         ndim = data.sample.x.shape[1]
         most = min(len(observed) // 2 + 5, MOST_KNOTS_PER_VARIATE * ndim, MOST_KNOTS)
@@ -66,7 +69,7 @@ class LocationScale:
         location, log_spread = matrix @ self._location, matrix[:, : self._coarse] @ self._log_spread
         location = self._center + self._unit * np.clip(location, *self._range)
         spread = self._unit * np.exp(np.clip(log_spread, *self._log_spread_range))
-        return np.clip(location, self.low, self.high), spread
+        return np.clip(location, *self.limits), spread
 
     def _standardize(self, values: Array, levels: Array) -> None:
         """Put the response in typical deviations from its median."""
@@ -77,7 +80,8 @@ class LocationScale:
         self._unit = weighted_median(np.abs(values - self._center), self._varying) or 1.0
         with np.errstate(over="ignore"):
             self._y = np.clip((values - self._center) / self._unit, -LARGEST, LARGEST)
-        self._range = self._y[self._weights > 0].min(), self._y[self._weights > 0].max()
+            limits = (np.array(self.limits) - self._center) / self._unit
+        self._range = np.clip(limits, -LARGEST, LARGEST)
 
     def _fit_location(
         self, width: int | None, leverage_weights: Array | float
@@ -147,6 +151,15 @@ class LocationScale:
         """Return the weights of a smoothed absolute loss, times Cauchy's for gross residuals."""
         errors = self._residuals / self._spread
         return self._weights / self._spread / np.hypot(1, errors) / (1 + (errors / REJECTION) ** 2)
+
+
+def _widened(values: Array, reach: float) -> tuple[float, float]:
+    """Return the range, widened by a share of itself. It stops at 0, and at an end that is tied."""
+    low, high = values.min(), values.max()
+    step = reach * high - reach * low
+    lower = low if np.sum(values == low) > 1 else low - step
+    upper = high if np.sum(values == high) > 1 else high + step
+    return max(lower, 0) if low >= 0 else lower, min(upper, 0) if high <= 0 else upper
 
 
 def held_out_paths(

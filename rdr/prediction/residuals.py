@@ -63,7 +63,7 @@ class ResidualDistribution:
     def mean(self, location: Array, spread: Array) -> Array:
         """Return the mean, which adds the residuals' mean to the location (Duan's smearing)."""
         shift = spread * np.interp(self._rank(location), ANCHORS, self._means)
-        return np.clip(location + shift, self.curve.low, self.curve.high)
+        return np.clip(location + shift, *self.curve.limits)
 
     def _rank(self, location: Array) -> Array:
         return np.interp(location, self._locations, self._ranks)

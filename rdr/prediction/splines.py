@@ -36,9 +36,9 @@ class SplineBasis:
     order. So the leading columns are themselves a coarser basis.
     """
 
-    def __init__(self, variates: Array, nknots: int) -> None:
+    def __init__(self, variates: Array, nknots: int, margin: float = MARGIN) -> None:
         low, high = variates.min(axis=0), variates.max(axis=0)
-        self.bounds = low - MARGIN * (high - low), high + MARGIN * (high - low)
+        self.bounds = low - margin * (high - low), high + margin * (high - low)
         self.knots = _farthest_first(_warped(variates), nknots)
         gram = _matern(self.knots, self.knots) + JITTER * np.eye(len(self.knots))
         self.inverse_root = solve_triangular(cholesky(gram), np.eye(len(gram)))
@@ -63,7 +63,7 @@ class SplineDesign:
 
     def __init__(self, data: CrossFit, nknots: int) -> None:
         variates = data.sample.x
-        self.basis = SplineBasis(variates[data.sample.weights > 0], nknots)
+        self.basis = SplineBasis(variates[data.sample.weights > 0], nknots, MARGIN + data.reach)
         self.whole = self.basis(variates)
         self.leverage_weights = (FAR / np.maximum(row_lengths(variates), FAR)) ** 2
         self._folds = [

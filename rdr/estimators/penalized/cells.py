@@ -12,7 +12,6 @@ from scipy.special import ndtri
 
 from rdr._typing import Array
 from rdr.sample.units import FARTHEST
-from rdr.sample.whitening import GROSS
 
 CUTOFF = 4.0  # Spreads of the residuals. A normal cell passes it 6 times in 100,000.
 # Real tables have long tails of sound cells, and replacing those cost a tenth in held-out error. So
@@ -22,6 +21,7 @@ LENIENCE = 1.6
 TAIL = 0.1  # The quantile that measures each side's spread. A tenth of a side may be errors.
 MOST_SKEW = 4.0  # The cutoff grows with the ratio of the two sides' spreads, up to this.
 LEAST_SPREAD = 1e-6  # Of a column's own. Smaller residuals are rounding error.
+LEAST_TIED_SPREAD = 1.0  # In a column with many ties, whose quantiles may all be equal.
 RANKS = (1, 2, 3, 4, 5, 6, 8, 11, 15)  # After a longer stride, the axes fit the last replacements.
 LEAST_EXPLAINED = 0.1  # Of the residual variance. A stage that explains less is the last.
 ROWS_PER_AXIS = 5  # With fewer rows, or columns, the axes would follow the errors themselves.
@@ -64,7 +64,7 @@ class Imputer:
     @classmethod
     def learn(cls, z: Array, center: Array, scale: Array, continuous: Array) -> "Imputer":
         """Learn from rows in their robust units. Columns that are not `continuous` have ties."""
-        least = np.where(continuous, LEAST_SPREAD, GROSS / CUTOFF)
+        least = np.where(continuous, LEAST_SPREAD, LEAST_TIED_SPREAD)
         spreads = _spreads(z, least)
         filled = _clipped(z, spreads)
         stages: list[Stage] = []

@@ -1,6 +1,7 @@
 """Predictions from the variates, and how well they do on held-out rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,6 +21,8 @@ TIMES = 100  # The most at which a survival curve is given by default.
 
 class Predictions(Reduction):
     """The part of the results that estimates the response from the variates."""
+
+    _reach = 0.0  # See `CrossFit`.
 
     def predict(
         self,
@@ -52,6 +55,7 @@ class Predictions(Reduction):
             A value within the observed range for each row, and NaN for an incomplete one. A
             sequence of quantiles gives a column for each, and so do several responses. A censored
             time's typical value is its median, and nothing goes beyond the longest follow-up.
+            After a penalty, a typical value or a mean may pass the range by a quarter of it.
         """
         data = new_rows(data, exog)
         check_choice("which", which, ("typical", "mean"))
@@ -173,7 +177,7 @@ class Predictions(Reduction):
     @cached_property
     def _predictor(self) -> Predictor:
         with single_blas_thread():
-            data = cross_fit(self.estimator, self.estimate)
+            data = replace(cross_fit(self.estimator, self.estimate), reach=self._reach)
             return predictor_for(data.sample.response, data)
 
     @cached_property
