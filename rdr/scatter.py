@@ -35,9 +35,13 @@ class Scatter(ABC):
     robust : bool
         If true, `estimate` sees only the continuous columns, each centred at its median and
         scaled by its MAD, and its distances decide each row's robustness weight.
+    redescends : bool
+        Whether a far enough row has no pull at all. If not, a row with a gross cell in a column
+        of few values reaches `estimate` with its weight lowered.
     """
 
     robust: ClassVar[bool] = True
+    redescends: ClassVar[bool] = True
 
     @abstractmethod
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
@@ -174,6 +178,8 @@ class StudentT(Scatter):
     It uses every row, so it is efficient under heavy tails, but a tight cluster of outliers can
     mask itself. It is scaled so that the median squared distance is that of :math:`\chi^2_p`.
     """
+
+    redescends: ClassVar[bool] = False
 
     def estimate(self, x: Array, weights: Array) -> tuple[Array, Array]:
         p, pull = x.shape[1], 1 / (1 + np.einsum("ij,ij->i", x, x))

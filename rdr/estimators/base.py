@@ -132,18 +132,13 @@ class Estimator(ABC):
     fits_link: ClassVar[bool] = False
 
     @property
-    def damping(self) -> float:
-        """The power of its length by which a far row's weight falls, which `whiten` allows for."""
-        return 0.0
-
-    @property
     def efficient(self) -> bool:
         """Whether it makes the most of any link, so one more direction cannot mend its others."""
         return False
 
     def whiten(self, sample: Sample, near: Estimate | None = None) -> Whitened:
         """Put a sample in the coordinates that `fit` takes. `near` had similar weights."""
-        return whiten(sample, self.scatter, near.white.whitening if near else None, self.damping)
+        return whiten(sample, self.scatter, near.white.whitening if near else None)
 
     @abstractmethod
     def fit(self, white: Whitened, ndim: int, start: Estimate | None = None) -> Estimate:

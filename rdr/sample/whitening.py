@@ -1,6 +1,6 @@
 """Whitening the predictors by a scatter, which also gives each row a robustness weight."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +15,6 @@ from rdr.sample.sample import Sample
 from rdr.sample.units import range_units
 from rdr.scatter import Scatter, robustness_weights
 
-GROSS = 4.0  # Typical deviations from which a cell of a discrete column loses weight.
-DAMPING_ROUNDS = 8  # Each about halves the change in the weights.
 MOST_LEVERAGE = 0.9  # Steps are divided by 1 - leverage, which must stay well above 0.
 KEPT_WEIGHT = 0.5  # Of the rows left out, where they alone hold a level and so set its scale.
 
@@ -29,11 +27,14 @@ class Whitening:
     ----------
     moments : tuple of ndarray
         The location and scatter as the `Scatter` returned them, from which a refit starts.
+    tied : int
+        How many coordinates, the last of z, come from the columns that the scatter did not see.
     """
 
     center: Array
     root: Array
     moments: tuple[Array, ...] = ()
+    tied: int = field(default=0, kw_only=True)
 
     def to_whitened(self, params: Array) -> Array:
         """Express directions in the predictors' units as directions in z."""
@@ -58,6 +59,8 @@ class Whitened:
         A weight in (0, 1] from each row's robust distance; 1 under a classical scatter.
     scatter_weights : ndarray
         Each row's weight in the scatter, to first order, per unit of case weight.
+    soundness : ndarray or float
+        The factor of `robustness` that is due to gross cells in tied columns.
     """
 
     sample: Sample
@@ -65,6 +68,7 @@ class Whitened:
     z: Array
     robustness: Array
     scatter_weights: Array
+    soundness: Array | float = field(default=1.0, kw_only=True)
 
     @property
     def nobs(self) -> int:
@@ -105,11 +109,12 @@ class Whitened:
     def take(self, rows: Array) -> "Whitened":
         """Return some rows, in the same coordinates."""
         by_row = self.z[rows], self.robustness[rows], self.scatter_weights[rows]
-        return Whitened(self.sample.take(rows), self.whitening, *by_row)
+        soundness = np.broadcast_to(self.soundness, self.nobs)[rows]
+        return Whitened(self.sample.take(rows), self.whitening, *by_row, soundness=soundness)
 
     def projected(self, axes: Array) -> "Whitened":
         """Return the sample in the coordinates ``z @ axes``, for orthonormal `axes`."""
-        whitening = replace(self.whitening, root=self.whitening.root @ axes)
+        whitening = replace(self.whitening, root=self.whitening.root @ axes, tied=0)
         return replace(self, whitening=whitening, z=self.z @ axes)
 
     def with_predictors(self, z: Array) -> "Whitened":
@@ -118,57 +123,43 @@ class Whitened:
         return replace(self, sample=self.sample.with_predictors(z), whitening=identity, z=z)
 
 
-def whiten(
-    sample: Sample, scatter: Scatter, near: Whitening | None = None, damping: float = 0.0
-) -> Whitened:
-    """Whiten a sample's predictors. `near` is the whitening under similar weights, if known.
-
-    An estimator that weights a row by its length to the power -`damping` must say so. The tied
-    columns are then whitened under the same weights, or their loadings would shrink: the rows that
-    differ from the tie are the longest.
-    """
+def whiten(sample: Sample, scatter: Scatter, near: Whitening | None = None) -> Whitened:
+    """Whiten a sample's predictors. `near` is the whitening under similar weights, if known."""
     try:
-        return _whiten(sample, sample.weights, scatter, near, damping)
+        return _whiten(sample, sample.weights, scatter, near)
     except DataError:  # The rows left out held all of a rare level.
-        return _whiten(sample, np.maximum(sample.weights, KEPT_WEIGHT), scatter, near, damping)
+        return _whiten(sample, np.maximum(sample.weights, KEPT_WEIGHT), scatter, near)
 
 
-def _whiten(
-    sample: Sample, weights: Array, scatter: Scatter, near: Whitening | None, damping: float
-) -> Whitened:
+def _whiten(sample: Sample, weights: Array, scatter: Scatter, near: Whitening | None) -> Whitened:
     units = sample.robust_units if scatter.robust else range_units(sample.x)
     x, continuous = units.values, units.continuous
     (n, p), q = x.shape, int(continuous.sum())
+    soundness = units.soundness(~continuous if scatter.redescends else np.ones(p, bool))
     center, root = np.zeros(p), np.zeros((p, p))
     robustness, in_scatter = np.ones(n), np.ones(n)
     found: tuple[Array, ...] = ()
     if q:
         columns = x if q == p else x[:, continuous]
+        counts = weights if scatter.redescends else weights * soundness
         if near is None:
-            found = scatter.estimate(columns, weights)
+            found = scatter.estimate(columns, counts)
         else:
-            found = scatter.update(columns, weights, *near.moments)
+            found = scatter.update(columns, counts, *near.moments)
         center[continuous], root[continuous, :q] = found[0], inverse_root(np.atleast_2d(found[1]))
     z = transformed(x, center, root)
     if q and scatter.robust:
         squares = np.einsum("ij,ij->i", z, z)
         robustness, in_scatter = robustness_weights(squares, q), scatter.pull(squares, q)
+    robustness, in_scatter = robustness * soundness, in_scatter * soundness
     if q < p:
-        # The discrete columns are whitened by least squares with the same weights.
-        discrete = x[:, ~continuous]
-        sound = (GROSS / np.maximum(np.abs(discrete).max(axis=1), GROSS)) ** 4
-        robustness, undamped = robustness * sound, in_scatter * sound
-        columns, lengths = np.hstack([z[:, :q], discrete]), 1 + np.einsum("ij,ij->i", z, z)
-        ratios = np.ones(n)
-        for _ in range(DAMPING_ROUNDS if damping else 1):
-            in_scatter = undamped * ratios ** (damping / 2)
-            mean, joint = moments(columns, weights * in_scatter)
-            rest = inverse_root(joint)[:, q:]
-            if damping:
-                added = (columns - mean) @ rest
-                ratios = (lengths + p - q) / (lengths + np.einsum("ij,ij->i", added, added))
+        # The tied columns are whitened by least squares, under the robustness weights.
+        in_scatter = robustness
+        mean, joint = moments(np.hstack([z[:, :q], x[:, ~continuous]]), weights * robustness)
+        rest = inverse_root(joint)[:, q:]
         root[:, q:] = root[:, :q] @ rest[:q]
         root[~continuous, q:], center[~continuous] = rest[q:], mean[q:]
         z = transformed(x, center, root)
-    whitening = Whitening(units.center + center * units.scale, root / units.scale[:, None], found)
-    return Whitened(sample, whitening, z, robustness, in_scatter)
+    center, root = units.center + center * units.scale, root / units.scale[:, None]
+    whitening = Whitening(center, root, found, tied=p - q)
+    return Whitened(sample, whitening, z, robustness, in_scatter, soundness=soundness)

@@ -21,39 +21,52 @@ class WhiteningInfluence:
     ----------
     shift : ndarray
         The n x p values of :math:`\mu_i`.
-    stretch, diagonal : ndarray
-        Both n x p: :math:`V_i` is the outer product of the first, plus the second on its diagonal.
+    stretches : tuple
+        Pairs of n factors and n x p vectors: :math:`V_i` adds up each factor times the outer
+        product of its vector, ...
+    diagonal : ndarray
+        ... and has these n x p values added to its diagonal.
     """
 
     shift: Array
-    stretch: Array
+    stretches: tuple[tuple[Array, Array], ...]
     diagonal: Array
 
     @classmethod
     def of(cls, white: Whitened, scatter: Scatter) -> "WhiteningInfluence":
         """Return the influence of a sample's rows.
 
-        The scatter sees the continuous columns, which come first in z. The others are whitened by
-        weighted moments.
+        The scatter sees the continuous columns, which come first in z, and decides their block of
+        V. The rest of V is that of the weighted moments which whiten the other columns.
         """
         z, shares = white.z, white.weights / white.weights.sum()
         weights = white.scatter_weights / (shares @ white.scatter_weights)
         location = np.repeat(weights[:, None], z.shape[1], axis=1)
-        shape, size = location.copy(), -location
+        size, stretches = -location, ((weights, z),)
         q = len(white.whitening.moments[0]) if white.whitening.moments else 0
-        if q := min(q, z.shape[1]):
-            found = scatter.influence(np.einsum("ij,ij->i", z[:, :q], z[:, :q]), white.weights, q)
-            for factors, values in zip((location, shape, size), found, strict=True):
-                factors[:, :q] = values[:, None]
-        return cls(location * z, np.sqrt(shape) * z, size)
+        if not (q := min(q, z.shape[1])):
+            return cls(location * z, stretches, size)
+        squares = np.einsum("ij,ij->i", z[:, :q], z[:, :q])
+        found = scatter.influence(squares, white.weights, q)
+        location[:, :q], size[:, :q] = found.location[:, None], found.size[:, None]
+        if q == z.shape[1]:
+            return cls(location * z, ((found.shape, z),), size)
+        continuous = z * (np.arange(z.shape[1]) < q)
+        return cls(location * z, (*stretches, (found.shape - weights, continuous)), size)
 
     def between(self, left: Array, right: Array) -> Array:
         """Return ``left.T @ V_i @ right`` for each row, where both have p rows."""
-        products = (self.stretch @ left)[:, :, None] * (self.stretch @ right)[:, None]
+        products = np.empty((len(self.shift), left.shape[1], right.shape[1]))
         for i, column in enumerate(right.T):
-            products[:, :, i] += (self.diagonal * column) @ left
+            moved = self.diagonal * column
+            for factors, vectors in self.stretches:
+                moved += (factors * (vectors @ column))[:, None] * vectors
+            products[:, :, i] = moved @ left
         return products
 
-    def along(self, vectors: Array) -> Array:
-        """Return the n x m values of ``b @ V_i @ b``, for each of m `vectors` b, which are rows."""
-        return (self.stretch @ vectors.T) ** 2 + self.diagonal @ (vectors**2).T
+    def along(self, axes: Array) -> Array:
+        """Return the n x m values of ``b @ V_i @ b``, for each of m `axes` b, which are rows."""
+        values = self.diagonal @ (axes**2).T
+        for factors, vectors in self.stretches:
+            values += factors[:, None] * (vectors @ axes.T) ** 2
+        return values

@@ -19,11 +19,14 @@ CHUNK_ROWS = 50  # Of those at a time, since each takes a column as long as the 
 class Bending(NamedTuple):
     r"""The n x p vectors a and b of :math:`E_h[a\, b^\top V b]`.
 
-    That is how much more than :math:`V m_h` a slice's center moves when each z moves by V z.
+    That is how much more than :math:`V m_h` a slice's center moves when each z moves by V z. If
+    `with_shift`, it also moves by a further :math:`E_h[a\, b^\top] \mu` when each z moves by
+    :math:`\mu`.
     """
 
     a: Array
     b: Array
+    with_shift: bool
 
 
 class CenterEstimator(SlicedEstimator):
@@ -60,32 +63,39 @@ class BetweenSlices(Candidate):
         r"""Return the change in ``matrix @ vectors`` when every z moves by :math:`-\mu - V z / 2`.
 
         A center moves by :math:`-J_h \mu - V m_h / 2 - E_h[a\, b^\top V b] / 2`. For a mean, J is
-        I and the last term is absent. `Bending` has that term, and `shift_slopes` has J.
+        I and the last term is absent. `Bending` has that term, and `shift_slopes` uses J.
         """
-        matrix, identity = self.matrix, np.eye(len(self.matrix))
+        matrix, identity, bending = self.matrix, np.eye(len(self.matrix)), self.bending()
         change = whitening.between(identity, matrix @ vectors) + whitening.between(matrix, vectors)
-        if (bending := self.bending()) is not None:
+        if bending is not None:
             step = -(-self.white.nobs // MOST_BENDING_ROWS)
             rows = self.white.order.rows[step // 2 :: step]
             effects = self.effects(bending.a[rows], vectors, rows) * step
             for chunk in np.array_split(np.arange(len(rows)), -(-len(rows) // CHUNK_ROWS)):
                 change += np.tensordot(whitening.along(bending.b[rows[chunk]]), effects[chunk], 1)
-        return -change / 2 - np.tensordot(whitening.shift, self.shift_slopes(vectors), 1)
+        return -change / 2 - np.tensordot(whitening.shift, self.shift_slopes(vectors, bending), 1)
 
     def bending(self) -> Bending | None:
         """Return what keeps the centers from following a linear map of z, if anything does."""
         return None
 
-    def shift_slopes(self, vectors: Array) -> Array:
-        """Return the p x p x k derivatives of ``matrix @ vectors`` in a shift of every z."""
-        return self.shift_effects(self.slices.proportions @ self.centers, vectors)
+    def shift_gains(self) -> Array:
+        """Return the h x p diagonals of the slices' J, but for their `Bending`."""
+        return np.ones(self.centers.shape)
 
-    @staticmethod
-    def shift_effects(mean: Array, vectors: Array) -> Array:
-        r"""Return the derivatives of :math:`(\mu m^\top + m \mu^\top) v` in :math:`\mu`."""
-        return (
-            np.multiply.outer(np.eye(len(mean)), mean @ vectors) + mean[:, None] * vectors[:, None]
-        )
+    def shift_slopes(self, vectors: Array, bending: Bending | None) -> Array:
+        r"""Return the p x p x k derivatives of ``matrix @ vectors`` in a shift of every z.
+
+        Along the axis :math:`e_j` they are :math:`(e_j g^\top + g\, e_j^\top) v`, with
+        :math:`g = \sum_h p_h J_{h,jj} m_h`, and what the bending adds.
+        """
+        means = (self.shift_gains().T * self.slices.proportions) @ self.centers
+        slopes = means[:, :, None] * vectors[:, None]
+        slopes[np.diag_indices(len(means))] += means @ vectors
+        if bending is not None and bending.with_shift:
+            effects = self.effects(bending.a, vectors, np.arange(self.white.nobs))
+            slopes += np.tensordot(bending.b.T, effects, 1)
+        return slopes
 
     def effects(self, moves: Array, vectors: Array, rows: Array) -> Array:
         r"""Return the change in ``matrix @ vectors`` when a row adds c to its slice's mean.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rdr.estimators.base import Estimate, Estimator
+from rdr.estimators.base import DimensionTest, Estimate, Estimator
 from rdr.estimators.components import components
 from rdr.estimators.inverse.spectral import SpectralEstimator
 from rdr.sample.whitening import Whitened
@@ -22,3 +22,7 @@ class PooledEstimator(Estimator):
         samples = (white.sample.with_response(each) for each in components(white))
         matrices = [self.single.candidate(replace(white, sample=each)).matrix for each in samples]
         return Estimate.from_matrix(white, np.mean(matrices, axis=0), ndim)
+
+    def dimension_test(self, white: Whitened, ndim: int) -> DimensionTest:
+        """Treat all coordinates alike, since a permutation mixes the tied ones with the others."""
+        return super().dimension_test(white.with_predictors(white.z), ndim)

@@ -6,7 +6,8 @@ import numpy as np
 
 from rdr._moments import row_lengths
 from rdr._typing import Array
-from rdr.estimators.inverse.centers import NEAR, Bending, BetweenSlices, CenterEstimator
+from rdr.estimators.inverse.centers import NEAR, Bending, BetweenSlices
+from rdr.estimators.inverse.resistant import ResistantEstimator
 from rdr.estimators.inverse.slicing import Slices
 from rdr.sample.whitening import Whitened
 
@@ -37,7 +38,7 @@ class SliceMedians(BetweenSlices):
         s moves by :math:`V s - s\, s^\top V s`, and the first term averages 0.
         """
         influence, signs = self._influence_and_signs
-        return Bending(-influence, signs)
+        return Bending(-influence, signs, with_shift=False)
 
     @cached_property
     def _influence_and_signs(self) -> tuple[Array, Array]:
@@ -51,16 +52,11 @@ class SliceMedians(BetweenSlices):
         return slices.apply(np.linalg.pinv(curvature, hermitian=True), signs), signs
 
 
-class SIMEEstimator(CenterEstimator):
+class SIMEEstimator(ResistantEstimator):
     """Sliced inverse median estimation."""
 
-    @property
-    def damping(self) -> float:
-        """A spatial median is a mean under the inverse distances from it."""
-        return 1.0
-
-    def candidate(self, white: Whitened) -> SliceMedians:
-        return SliceMedians(white, self.slices(white))
+    def robust_centers(self, white: Whitened, slices: Slices) -> SliceMedians:
+        return SliceMedians(white, slices)
 
 
 def spatial_median(points: Array, weights: Array) -> Array:

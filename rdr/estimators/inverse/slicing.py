@@ -25,10 +25,14 @@ class Slices:
         Each slice's total weight, and its share of the whole.
     """
 
-    def __init__(self, white: Whitened, count: int) -> None:
-        self.labels, self.weights = white.response.slices(white.weights, count), white.weights
+    def __init__(self, labels: Array, weights: Array) -> None:
+        self.labels, self.weights = labels, weights
         self.sizes = np.bincount(self.labels, self.weights)
         self.proportions = self.sizes / self.sizes.sum()
+
+    def reweighted(self, multipliers: Array) -> "Slices":
+        """Return the same slices, with the rows' weights multiplied."""
+        return Slices(self.labels, self.weights * multipliers)
 
     def rows(self) -> list[Array]:
         """Return the rows of each slice."""
@@ -65,7 +69,7 @@ class SlicedEstimator(SpectralEstimator):
 
     def slices(self, white: Whitened) -> Slices:
         """Return the slices of a sample."""
-        return Slices(white, self.nslices)
+        return Slices(white.response.slices(white.weights, self.nslices), white.weights)
 
     def sensitivity(self, estimate: Estimate) -> Sensitivity:
         """Add the jump from cutting the slices anew, which is alike for all rows of a slice."""

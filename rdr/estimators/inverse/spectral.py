@@ -89,8 +89,8 @@ class SpectralEstimator(Estimator):
         :math:`v_m^\top \dot M v_l / (\lambda_l - \lambda_m)`. Row i also changes the whitened
         coordinates themselves, by :math:`-V_i / 2` for its influence V on the scatter.
         """
-        white, k = estimate.white, estimate.ndim
-        candidate = self.candidate(white)
+        candidate = self.candidate(estimate.white)
+        white, k = candidate.white, estimate.ndim
         (values, vectors), influence = candidate.spectrum, candidate.influence()
         inside, outside = vectors[:, :k], vectors[:, k:]
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from rdr._moments import row_lengths
 from rdr._typing import Array
-from rdr.estimators.inverse.centers import NEAR, Bending, BetweenSlices, CenterEstimator
+from rdr.estimators.inverse.centers import NEAR, Bending, BetweenSlices
+from rdr.estimators.inverse.resistant import ResistantEstimator
 from rdr.estimators.inverse.slicing import Slices
 from rdr.sample.whitening import Whitened
 
@@ -19,9 +20,6 @@ WEIGHTS: dict[str, Weight] = {
     "canonical": lambda r: 1 / (1 + r**2),
 }
 LEAST_RADIUS = 1e-12  # So that 1 / r is finite for a row at the centre.
-FAR_RADII = np.array([3.0, 6.0])  # Between which the weight's fall is measured.
-DAMPED_SHARE = 0.85  # Of that fall. The continuous columns' loadings shrink by the rest too.
-MOST_DAMPING = 1.25  # Toward 2, a rare level's variance would collapse.
 LOG_STEP = 1e-4  # Of the difference that gives the slope of a weight, which may be the user's.
 
 
@@ -49,15 +47,12 @@ class WeightedMeans(BetweenSlices):
         radii, z = self._floored_radii, self.white.z
         rise = self.weight(radii * np.exp(LOG_STEP)) - self.weight(radii / np.exp(LOG_STEP))
         slopes = rise / (2 * LOG_STEP * radii**2)
-        return Bending(z * slopes[:, None], z)
+        return Bending(z * slopes[:, None], z, with_shift=True)
 
-    def shift_slopes(self, vectors: Array) -> Array:
-        r"""Return the derivatives for :math:`J_h = E_h[\kappa I + a z^\top]`."""
-        a, z = self.bending()
-        weights, kappa = self.white.weights, self.weight(self._floored_radii)
-        mean = (weights * kappa) @ self.centers[self.slices.labels] / weights.sum()
-        bent = np.tensordot(z.T, self.effects(a, vectors, np.arange(len(z))), 1)
-        return self.shift_effects(mean, vectors) + bent
+    def shift_gains(self) -> Array:
+        r"""Return :math:`E_h \kappa`, since :math:`J_h = E_h[\kappa I + a z^\top]`."""
+        kappa = np.broadcast_to(self.weight(self._floored_radii), self.radii.shape)
+        return self.slices.means(kappa[:, None]) * np.ones(self.centers.shape)
 
     @property
     def _floored_radii(self) -> Array:
@@ -65,19 +60,11 @@ class WeightedMeans(BetweenSlices):
 
 
 @dataclass(frozen=True)
-class WIREEstimator(CenterEstimator):
+class WIREEstimator(ResistantEstimator):
     """Weighted inverse regression."""
 
     weight: str | Weight = "balanced"
 
-    @property
-    def damping(self) -> float:
+    def robust_centers(self, white: Whitened, slices: Slices) -> WeightedMeans:
         weight = WEIGHTS[self.weight] if isinstance(self.weight, str) else self.weight
-        near, far = np.broadcast_to(np.asarray(weight(FAR_RADII), float), 2)
-        if not near > far > 0:
-            return 0.0
-        return min(DAMPED_SHARE * float(np.log2(near / far)), MOST_DAMPING)
-
-    def candidate(self, white: Whitened) -> WeightedMeans:
-        weight = WEIGHTS[self.weight] if isinstance(self.weight, str) else self.weight
-        return WeightedMeans(white, self.slices(white), weight)
+        return WeightedMeans(white, slices, weight)
