@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import toeplitz
 from statsmodels.api import OLS, add_constant
 
 import rdr
+from rdr.diagnostics.held_out import HeldOut
 from rdr.diagnostics.trend import f_test, has_trend
 from rdr.diagnostics.validation import CrossValidation
 from rdr.diagnostics.work import Runner
 from rdr.estimators.inverse.sir import SIREstimator
+from rdr.estimators.renyi.held_out import fitted_ratios
 from rdr.sample.partitions import independent_units
 
 MODELS = [rdr.RenyiDR, rdr.WIRE, rdr.SIME, rdr.SIR, rdr.SAVE, rdr.PHD, rdr.DR, rdr.OPG]
@@ -133,15 +136,37 @@ def test_the_fit_that_judges_a_row_never_saw_it():
     validation.choose(1, thorough=True)
     trained, starts = zip(*estimator.seen, strict=True)
     assert starts == (None,) * 5
-    assert_array_equal(trained, ~np.array(validation.masks))
+    assert_array_equal(trained, ~np.array(validation.held_out.masks))
     assert all(not set(groups[rows]) & set(groups[~rows]) for rows in trained)
 
 
-def test_seven_directions_are_found():
+def test_a_row_that_is_held_out_twice_has_the_mean_of_its_ratios():
+    estimator = SIREstimator(5)
+    held_out = HeldOut(estimator, whitened(*line(60, 3, 0)), Runner())
+    masks = np.array(held_out.all_masks)
+    assert_array_equal(masks.sum(axis=0), 2)
+    fits = [estimator.fit(held_out.white.reweighted(~mask), 1) for mask in masks]
+    ratios = np.array([fitted_ratios(estimator, fit) for fit in fits])
+    assert_allclose(held_out.ratios(1, 1, len(masks)), (ratios * masks[:, None]).sum(axis=0) / 2)
+
+
+def test_a_faint_second_direction_is_found_in_few_rows():
+    def ndim(seed):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(300, 10)) @ np.linalg.cholesky(toeplitz(0.5 ** np.arange(10))).T
+        y = x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + 0.5 * rng.normal(size=300)
+        y[::10] = rng.uniform(-25, 25, 30)
+        return rdr.RenyiDR(y, x).fit().ndim
+
+    assert sum(ndim(seed) == 2 for seed in range(6)) >= 4
+
+
+@pytest.mark.parametrize(("model", "ndim", "nobs"), [(rdr.SIR, 7, 600), (rdr.RenyiDR, 4, 250)])
+def test_many_directions_are_found(model, ndim, nobs):
     rng = np.random.default_rng(0)
-    labels = rng.integers(8, size=600)
-    x = rng.normal(size=(600, 10)) + 3 * np.eye(8, 10)[labels]
-    assert rdr.SIR(pd.Categorical(labels), x).fit().ndim == 7
+    labels = rng.integers(ndim + 1, size=nobs)
+    x = rng.normal(size=(nobs, ndim + 3)) + 3 * np.eye(ndim + 1, ndim + 3)[labels]
+    assert model(pd.Categorical(labels), x).fit().ndim == ndim
 
 
 def test_a_faint_second_direction_is_found_in_many_rows():

@@ -93,7 +93,7 @@ class DimensionSelection:
         columns["std err"] = np.append(0, choice.gains[:, 1])
         rule = (
             f"by {choice.chosen_by}. The score is the mean held-out log density ratio. Each "
-            f"direction must add {TOLL:g} log(n) / n to it, and {ERRORS:g} standard errors"
+            f"direction must add about {TOLL:g} log(n) / n to it, and {ERRORS:g} standard errors"
         )
         return cls("cv", choice.ndim, pd.DataFrame(columns).rename_axis("ndim"), rule)
 

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from rdr._typing import Array
+from rdr.diagnostics.distinct import distinct_rows
 from rdr.diagnostics.inference.least_squares import TINY, Span, squares
 from rdr.diagnostics.inference.scores import response_scores
 from rdr.sample.censored import Censored
 from rdr.sample.multiple import Multiple
-from rdr.sample.partitions import independent_units, systematic
+from rdr.sample.partitions import systematic
 from rdr.sample.sample import Sample
 from rdr.sample.stratified import Stratified
 from rdr.sample.whitening import Whitened
@@ -63,7 +64,7 @@ class Rows:
     def of(cls, sample: Sample, white: Whitened) -> "Rows":
         """Prepare a sample. Any whitening of it gives the rows' order, and shows their copies."""
         response, units = sample.response, sample.robust_units
-        kept, weights = _without_copies(white)
+        kept, weights = distinct_rows(white)
         x = np.asfortranarray(units.values[kept])
         spreads = np.array([_spread(column) for column in x.T])
         x /= spreads
@@ -161,13 +162,3 @@ def _spread(deviations: Array) -> float:
 
 def _recoded(clusters: Array | None, kept: Array) -> Array | None:
     return None if clusters is None else np.unique(clusters[kept], return_inverse=True)[1]
-
-
-def _without_copies(white: Whitened) -> tuple[Array, Array]:
-    """Return the rows that have weight, in order, with each set of copies merged into one."""
-    rows = white.counted_rows
-    if white.sample.clusters is not None:
-        return rows, white.weights[rows]
-    units = independent_units(white)[rows]
-    first = np.sort(np.unique(units, return_index=True)[1])
-    return rows[first], np.bincount(units, white.weights[rows])[units[first]]

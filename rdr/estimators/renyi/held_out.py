@@ -11,12 +11,29 @@ from rdr.estimators.base import Estimate, Estimator
 from rdr.estimators.renyi.density import density_on
 from rdr.estimators.renyi.estimator import RenyiEstimate, RenyiEstimator
 from rdr.estimators.renyi.mixture_ratio import MixtureRatio, MixtureRatios
+from rdr.estimators.renyi.starts import informed_starts
+from rdr.sample.whitening import Whitened
 from rdr.scatter import Classical
+from rdr.subspace import complete
 
 # The fitted mixture's share of a held-out ratio, beside the kernel estimate. A mixture that was
 # fitted with the directions is too sure of itself where rows are few, and is punished hard for its
 # misses. Where they are many, the kernel estimate would blur a faint direction away.
 SHARES = np.array([[0.35], [0.9], [0.99]])
+FRESH_NDIM = 3  # Above this, a search among classes is slow, and a good start is at hand.
+
+
+def grows(estimator: Estimator, white: Whitened, ndim: int) -> bool:
+    """Return whether a fit of this dimension should start from the one below, by `grown`."""
+    direct = isinstance(estimator, RenyiEstimator) and not estimator.successive
+    return direct and ndim > FRESH_NDIM and not white.response.graded
+
+
+def grown(white: Whitened, basis: Array) -> Estimate:
+    """Return a start that adds to a basis the direction in which the classes still differ most."""
+    rest = complete(basis)[:, basis.shape[1] :]
+    direction = informed_starts(white.projected(rest), 1)[-1]
+    return Estimate(white, np.hstack([basis, rest @ direction]))
 
 
 def fitted_ratios(estimator: Estimator, estimate: Estimate) -> Array:
