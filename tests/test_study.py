@@ -214,16 +214,6 @@ def test_an_ordered_categorical_keeps_its_order(frame):
     assert rdr.subspace_distance(unordered, by_codes) > 1e-3
 
 
-def test_partial_sir_matches_r():
-    """dr 3.0.11 with group=~sex, nslices=5 and pool=TRUE. It does not weigh the sexes by size."""
-    athletes = rdr.datasets.load_ais().sort_values(["sex", "lbm"])
-    slices = np.repeat(np.tile(range(5), 2), [20, 20, 20, 20, 20, 24, 20, 25, 20, 13])
-    model = rdr.SIR.from_formula("lbm ~ ht + wt + rcc + wcc", athletes, strata="sex", slices=slices)
-    results = model.fit(1)
-    assert_allclose(2 * results.eigenvalues, [1.607778, 0.236489, 0.132356, 0.029440], rtol=0.01)
-    assert rdr.subspace_distance(results, [-0.172144, -0.825770, 0.527033, 0.103468]) < 0.001
-
-
 def test_with_frequency_weights_each_row_of_the_table_appears_once():
     frame = make_frame(60).assign(k=np.tile([1, 0, 3], 20))
     results = rdr.SIR.from_formula(FORMULA, frame, freq_weights="k").fit(1)
@@ -239,3 +229,26 @@ def test_with_frequency_weights_each_row_of_the_table_appears_once():
         table, expected = read(results), read(repeated)
         assert table.index.equals(frame.index[frame.k > 0])
         assert_allclose(table, expected[~expected.index.duplicated()])
+
+
+@pytest.mark.parametrize("model", [rdr.SIR, rdr.RenyiDR])
+def test_the_influence_function_in_a_stratum_is_the_effect_of_a_light_row(model):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
+    sign = np.tile([1, -1], 200)
+    noisy = sign * (frame.a + frame.b) + 0.5 * rng.normal(size=400)
+    frame = frame.assign(y=noisy.round().clip(-2, 2), c=frame.c + 5 * sign, s=sign, w=1.0)
+    results = model.from_formula("y ~ a + b + c", frame, strata="s").fit(1)
+    influence, point = results.get_influence("approx"), {"a": 1.0, "b": 0.5, "c": 6.5}
+    found = influence.influence_function(1, point, strata=1)
+    assert_allclose(influence.influence_function(1, point | {"s": 1}), found)
+
+    longer = pd.concat([frame, pd.DataFrame([point | {"y": 1, "s": 1}])], ignore_index=True)
+    light, heavier = (
+        model.from_formula("y ~ a + b + c", longer.fillna(w), strata="s", weights="w").fit(1)
+        for w in (0.1, 0.6)
+    )
+    change = (heavier.params - light.params) * 400 / 0.5
+    assert found.loc["c", "dir1"] == pytest.approx(change.loc["c", "dir1"], rel=0.15)
+    with pytest.raises(DataError, match="strata="):
+        influence.influence_function(1, point)

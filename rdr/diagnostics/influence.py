@@ -9,6 +9,7 @@ from rdr._typing import Array
 from rdr.diagnostics.refits import Refit, refit, warn_unless_converged
 from rdr.diagnostics.work import Runner, check_work
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
+from rdr.sample.stratified import Stratified
 from rdr.sample.whitening import whiten
 from rdr.scatter import Robust
 from rdr.subspace import distance
@@ -109,7 +110,9 @@ def _without(estimator: Estimator, clusters: Array | None, task: tuple[int, Esti
     return refit(estimator, start, units != row)
 
 
-def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: Array, x: Array) -> Array:
+def influence_at(
+    estimator: Estimator, sensitivity: Sensitivity, y: Array, x: Array, stratum: int = 0
+) -> Array:
     r"""Return the influence function at one point, as a change of the whitened basis.
 
     The estimate solves :math:`g(A, F) = 0`, where g is the gradient of the index, so its
@@ -118,7 +121,11 @@ def influence_at(estimator: Estimator, sensitivity: Sensitivity, y: Array, x: Ar
     slight masses and the solutions are differenced.
     """
     estimate, start = sensitivity.estimate, sensitivity.warm_start()
-    sample, n = estimate.white.sample.appended(x, y), estimate.white.nobs
+    response = estimate.white.response
+    longer = (
+        response.appended(y, stratum) if isinstance(response, Stratified) else response.appended(y)
+    )
+    sample, n = estimate.white.sample.appended(x, longer), estimate.white.nobs
 
     def with_mass(mass: float) -> Array:
         white = estimator.whiten(sample.reweighted(np.append(np.ones(n), mass)))

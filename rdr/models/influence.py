@@ -16,6 +16,7 @@ from rdr.estimators.renyi.density import uncontaminated_log_ratios
 from rdr.exceptions import DataError
 from rdr.formula.columns import encode
 from rdr.formula.design import Design
+from rdr.formula.strata import strata_of
 from rdr.models.outliers import LabelledOutliers
 from rdr.report import row_plots
 
@@ -122,7 +123,7 @@ class Influence:
             refitted=self.refitted.to_numpy(),
         )
 
-    def influence_function(self, y: Any, x: Any) -> pd.DataFrame:
+    def influence_function(self, y: Any, x: Any, *, strata: Any = None) -> pd.DataFrame:
         """Return the rate at which a point mass at (y, x) turns `params`.
 
         Parameters
@@ -132,6 +133,8 @@ class Influence:
             taken to be that of an event.
         x : Series, dict or array_like
             One row of predictors, as for `transform`.
+        strata : label, optional
+            The point's stratum, if the model has strata and `x` lacks their column.
 
         Returns
         -------
@@ -139,16 +142,23 @@ class Influence:
             Shaped like `params`.
         """
         design = self._design
+        point, index = design.predictors(x)
+        stratum = 0
         if design.strata_labels is not None:
-            raise ValueError("A point has no stratum, so with strata use sif or esif instead.")
-        point = design.predictors(x)[0]
+            stratum = strata_of(design, x, index, strata)[0]
+        elif strata is not None:
+            raise ValueError("The model has no strata.")
         if design.classes is not None:
             y = encode(pd.Series([y]), design.classes, design.response)[0]
         y, shape = np.asarray(y, float), design.sample.response.values.shape[1:]
-        if len(point) != 1 or y.shape != shape or not np.isfinite(np.append(point, y)).all():
+        complete = stratum >= 0 and np.isfinite(np.append(point, y)).all()
+        if len(point) != 1 or y.shape != shape or not complete:
             raise DataError("The influence function needs one point, with no value missing.")
+        # The fit saw each stratum's predictors moved to a common centre.
+        row = design.sample.response.parts[stratum][0][0]
+        point += self._estimate.white.sample.x[row] - design.sample.x[row]
         with single_blas_thread():
-            change = influence_at(self._estimator, self._sensitivity, y, point)
+            change = influence_at(self._estimator, self._sensitivity, y, point, stratum)
         return pd.DataFrame(
             self._estimate.white.whitening.root @ change @ self._rotation,
             self._params.index,

@@ -51,10 +51,13 @@ class Response(ABC):
         slices = None if self.given_slices is None else self.given_slices[rows]
         return replace(self, values=self.values[rows], given_slices=slices)
 
+    def nearest(self, value: float | Array) -> int:
+        """Return the row whose response is nearest to a value."""
+        return int(np.abs(self.values - value).reshape(len(self.values), -1).sum(axis=1).argmin())
+
     def appended(self, value: float | Array) -> Self:
         """Return the response with one more row, in the slice of the nearest response."""
-        nearest = np.abs(self.values - value).reshape(len(self.values), -1).sum(axis=1).argmin()
-        longer = self.take(np.append(np.arange(len(self.values)), nearest))
+        longer = self.take(np.append(np.arange(len(self.values)), self.nearest(value)))
         return replace(longer, values=np.concatenate([self.values, [value]]))
 
     def rank_edges(self, weights: Array) -> Array:

@@ -69,10 +69,13 @@ class Sample:
         other.response = response
         return other
 
-    def appended(self, x: Array, y: float | Array) -> "Sample":
-        """Return the sample with one more row, of weight 1 and in a cluster of its own."""
+    def appended(self, x: Array, response: Response) -> "Sample":
+        """Return the sample with one more row, of weight 1 and in a cluster of its own.
+
+        `response` already has that row.
+        """
         longer = self.take(np.append(np.arange(self.nobs), 0))
-        longer.x[-1], longer.weights[-1], longer.response = x, 1, self.response.appended(y)
+        longer.x[-1], longer.weights[-1], longer.response = x, 1, response
         if longer.clusters is not None:
             longer.clusters[-1] = longer.clusters.max() + 1
         return longer

@@ -51,6 +51,13 @@ class Stratified(Response):
     def take(self, rows: Array) -> Self:
         return replace(super().take(rows), pooled=self.pooled.take(rows), strata=self.strata[rows])
 
+    def appended(self, value: float | Array, stratum: int = 0) -> Self:
+        """Return the response with one more row, in the slice of its stratum's nearest response."""
+        rows, part = self.parts[stratum]
+        longer = self.take(np.append(np.arange(len(self.values)), rows[part.nearest(value)]))
+        pooled = self.pooled.appended(value)
+        return replace(longer, values=pooled.values, pooled=pooled)
+
     def rank_intervals(self, weights: Array) -> Array:
         return self._joined([part.rank_intervals(own).T for part, own in self._weighted(weights)]).T
 
