@@ -1,6 +1,7 @@
 """Penalties, for predictors that are too many or too collinear for the rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 from typing import ClassVar
@@ -15,7 +16,8 @@ __all__ = ["Penalty", "Ridge", "Sparse"]
 RIDGE_GRID = np.logspace(1, -10, 34)  # Of the largest eigenvalue. Spectra need 1e-7 of it.
 LASSO_STEP = 0.8  # The ratio of one strength on the lasso's path to the last.
 LASSO_STEPS = 30  # So the path ends at a thousandth of the strength that drops every term.
-LASSO_PATIENCE = 5  # Steps past the least leave-one-out error, after which the path is cut short.
+LASSO_PATIENCE = 4  # Steps past the least estimated error, after which the path is cut short.
+LASSO_KEPT = 4  # Solutions that a path returns: the best, the next, and the sparser ones before.
 ACTIVE_PER_ROW = 0.7  # Columns with a loading. Past this, leverages say little of held-out error.
 MOST_ACTIVE = 300  # And past this, the fit is slow and no longer sparse.
 DESCENT_TOLERANCE = 0.01  # A change of the gradient that is negligible, as a share of the strength.
@@ -58,6 +60,20 @@ class Penalty(ABC):
             n x m: the derivative of each fitted value in its own response.
         """
 
+    def solver(self, x: Array, terms: Array) -> Callable[[Array], tuple[Array, Array]]:
+        """Return `path` as a function of y alone. Override this to share work between responses.
+
+        Parameters
+        ----------
+        x, terms : ndarray
+            As for `path`.
+
+        Returns
+        -------
+        callable
+        """
+        return lambda y: self.path(x, y, terms)
+
 
 @dataclass(frozen=True)
 class Ridge(Penalty):
@@ -78,11 +94,15 @@ class Ridge(Penalty):
             raise ValueError(f"strength must be positive and finite, not {self.strength!r}.")
 
     def path(self, x: Array, y: Array, terms: Array) -> tuple[Array, Array]:
+        return self.solver(x, terms)(y)
+
+    def solver(self, x: Array, terms: Array) -> Callable[[Array], tuple[Array, Array]]:
         eigenvalues, axes = np.linalg.eigh(x.T @ x)
         strengths = [len(x) * self.strength] if self.strength else eigenvalues[-1] * RIDGE_GRID
         factors = 1 / np.add.outer(np.maximum(eigenvalues, 0), strengths)
         scores = x @ axes
-        return axes @ ((y @ scores)[:, None] * factors), scores**2 @ factors
+        leverages = scores**2 @ factors
+        return lambda y: (axes @ ((y @ scores)[:, None] * factors), leverages)
 
 
 @dataclass(frozen=True)
@@ -111,23 +131,36 @@ class Sparse(Penalty):
         shares = LASSO_STEP ** np.arange(1, LASSO_STEPS + 1)
         if self.strength:
             shares = np.append(shares[shares > self.strength], self.strength)
+        (n, p), rows = x.shape, x
+        if p < min(n, MOST_ACTIVE) and not self.strength:
+            # The p + 1 rows of R, in [x y] = QR, have the same sums of products.
+            both = np.asarray(np.linalg.qr(np.column_stack([x, y]), mode="r"))
+            x, y = both[:, :-1], both[:, -1]
+        x, squares = np.asfortranarray(x), np.einsum("ij,ij->j", x, x)
         largest = _term_norms(y @ x, terms).max() or 1.0  # A fold's response may be constant.
-        solutions, errors = [np.zeros(x.shape[1])], []
-        leverages: list[Array] = []
-        gradient, most = y @ x, min(ACTIVE_PER_ROW * len(x), MOST_ACTIVE)
+        solution, gradient = np.zeros(p), y @ x
+        steps: list[tuple[Array, float]] = []
+        errors: list[float] = []
         for strength in largest * shares:
-            solution, gradient = _lasso(x, y, terms, strength, solutions[-1], gradient)
+            solution, gradient = _lasso(x, y, terms, strength, solution, gradient)
             active = np.flatnonzero(solution)
-            if leverages and len(active) > most and not self.strength:
+            steps.append((solution, strength))
+            if self.strength:
+                continue
+            if errors and len(active) > min(ACTIVE_PER_ROW * n, MOST_ACTIVE):
+                steps.pop()
                 break
-            solutions.append(solution)
-            leverages.append(_leverages(x[:, active], solution[active], terms[active], strength))
-            residuals = y - x[:, active] @ solution[active]
-            errors.append(np.sum((residuals / np.maximum(1 - leverages[-1], 1 / len(x))) ** 2))
-            if len(errors) - np.argmin(errors) > LASSO_PATIENCE and not self.strength:
+            # Generalised cross-validation, with the degrees of freedom of orthogonal columns.
+            curvatures = _hessian(solution[active], terms[active], strength).diagonal()
+            df = np.sum(squares[active] / (squares[active] + curvatures))
+            errors.append(np.sum((y - x[:, active] @ solution[active]) ** 2) / max(n - df, 1) ** 2)
+            if len(errors) - np.argmin(errors) > LASSO_PATIENCE:
                 break
-        first = -1 if self.strength else 0
-        return np.transpose(solutions[1:][first:]), np.transpose(leverages[first:])
+        # Leverages cost more than the path, so only the solutions about the best one get them.
+        end = int(np.argmin(errors)) + 2 if errors else len(steps)
+        kept = steps[:end][-(LASSO_KEPT if errors else 1) :]
+        leverages = [_leverages(rows, solution, terms, strength) for solution, strength in kept]
+        return np.transpose([solution for solution, _ in kept]), np.transpose(leverages)
 
 
 def _term_norms(values: Array, terms: Array) -> Array:
@@ -198,18 +231,24 @@ def _descend(gram: Array, gradient: Array, b: Array, edges: Array, strength: flo
             break
 
 
-def _leverages(x: Array, b: Array, terms: Array, strength: float) -> Array:
-    r"""Return the diagonal of :math:`X (X'X + P)^{-1} X'` on the active columns.
+def _hessian(b: Array, terms: Array, strength: float) -> Array:
+    r"""Return the penalty's Hessian P in the loadings that are not 0.
 
-    P is the penalty's Hessian. Its block for term t is
-    :math:`\lambda \sqrt{p_t} (I - b_t b_t' / \|b_t\|^2) / \|b_t\|`, which is 0 for one column.
+    Its block for term t is :math:`\lambda \sqrt{p_t} (I - b_t b_t' / \|b_t\|^2) / \|b_t\|`, which
+    is 0 for one column.
     """
     norms = _term_norms(b, terms)
     unit = b / (norms * np.sqrt(np.bincount(terms)[terms]))
-    hessian = (np.eye(len(b)) - np.outer(unit, unit) * (terms[:, None] == terms)) * strength / norms
-    jitter = 1e-8 * len(x) * np.eye(len(b))  # Active columns may be collinear.
-    leverages: Array = np.sum((x @ np.linalg.inv(x.T @ x + hessian + jitter)) * x, axis=1)
-    return leverages
+    within = np.outer(unit, unit) * (terms[:, None] == terms)
+    return np.asarray((np.eye(len(b)) - within) * strength / norms)
+
+
+def _leverages(x: Array, b: Array, terms: Array, strength: float) -> Array:
+    """Return the diagonal of X (X'X + P)^-1 X' on the columns that have a loading."""
+    active = np.flatnonzero(b)
+    x, hessian = x[:, active], _hessian(b[active], terms[active], strength)
+    jitter = 1e-8 * len(x) * np.eye(len(active))  # Active columns may be collinear.
+    return np.asarray(np.einsum("ij,ij->i", x @ np.linalg.inv(x.T @ x + hessian + jitter), x))
 
 
 NAMES = {"ridge": Ridge, "sparse": Sparse}

@@ -92,6 +92,15 @@ def test_a_symmetric_link_is_found_among_bad_cells_and_responses():
     assert rdr.subspace_distance(results.params.to_numpy(), results.params.index.isin(TRUE)) < 0.12
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_symmetric_link_is_found_along_a_dense_direction(sign):
+    rng = np.random.default_rng(10)
+    x, truth = rng.normal(size=(400, 100)), rng.normal(size=100) / 10
+    y = sign * (x @ truth) ** 2 + 0.3 * rng.normal(size=400)
+    results = rdr.RenyiDR(y, x, penalty="ridge").fit(1)
+    assert rdr.subspace_distance(results.params.to_numpy(), truth) < 0.3
+
+
 def test_a_factor_is_kept_or_dropped_whole():
     frame, rng = genes(), np.random.default_rng(4)
     frame = frame.assign(f=rng.choice(list("abcd"), 120), idle=rng.choice(list("abcd"), 120))

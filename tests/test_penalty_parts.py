@@ -11,8 +11,9 @@ from rdr.estimators.penalized import link
 from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.outcomes import Outcomes
 from rdr.estimators.penalized.problem import Table
+from rdr.estimators.penalized.regression import Regressor
 from rdr.estimators.penalized.scores import efficient_scores
-from rdr.estimators.penalized.shrinkage import Shrinker
+from rdr.estimators.penalized.symmetric import folded_normal
 from rdr.penalties import Ridge, Sparse
 from rdr.sample.responses import Classes, Numeric
 from rdr.sample.sample import Sample
@@ -59,11 +60,12 @@ def test_held_out_variates_are_those_of_refits():
     table, sample = table_of(x, y)
     problem = table.problem(sample)[0]
     problem = replace(problem, components=problem.components - problem.components.mean(axis=0))
-    shrinker, target = Shrinker(Ridge(0.5), problem), problem.outcomes.targets[0]
-    fit = shrinker._regress(target, np.ones(60))
+    problem = replace(problem, outcomes=replace(problem.outcomes, weights=np.ones(60)))
+    regress, target = Regressor(Ridge(0.5), problem), problem.outcomes.targets[0]
+    fit = regress(target)
     design = np.column_stack([np.ones(60), problem.components])
     penalty = np.full(design.shape[1], 0.5 * 60)
-    penalty[: 1 + len(shrinker.free)] = 0
+    penalty[: 1 + len(regress.free)] = 0
     for row in (0, 17, 59):
         rest, others = np.delete(design, row, axis=0), np.delete(target, row)
         b = np.linalg.solve(rest.T @ rest + np.diag(penalty), rest.T @ others)
@@ -111,6 +113,25 @@ def test_scores_of_noise_columns_have_their_information_for_variance():
     assert_allclose(np.abs(model.loadings), 0.5**0.5, atol=0.06)
     scores = efficient_scores(model, x[:, 2:])
     assert np.mean(scores.total**2 / scores.information.diagonal()) == pytest.approx(1, abs=0.25)
+
+
+def test_the_folded_normal_and_its_derivatives():
+    sizes, means, variances = np.random.default_rng(5).uniform([0, -2, 0.2], 2, (20, 3)).T
+    value, score, information = folded_normal(sizes, means, variances)
+    density = norm.pdf([sizes, -sizes], means, np.sqrt(variances)).sum(axis=0)
+    assert np.ptp(value - np.log(density)) < 1e-9
+    up, down = (np.array(folded_normal(sizes, means + s, variances)) for s in (STEP, -STEP))
+    assert_allclose([score, -information], (up - down)[:2] / (2 * STEP), atol=1e-6)
+
+
+def test_a_lumpy_response_keeps_its_own_scale_and_a_skewed_one_does_not():
+    rng = np.random.default_rng(6)
+    u = rng.normal(size=80) + 4 * (np.arange(80) % 2)
+    lumpy, skewed = (Outcomes.of(Numeric(y), np.ones(80)) for y in (u, np.exp(2 * u)))
+    assert skewed.on_straighter_scale(u) is skewed
+    own = lumpy.on_straighter_scale(u)
+    assert np.all(own.low < own.high)
+    assert np.corrcoef(own.normal_scores[0], u)[0, 1] > 0.99
 
 
 def spectra(n, rng):

@@ -8,6 +8,8 @@ problem      The standardized data that a penalty sees, and the reduction that i
 scores       Of the columns that are not in the model.
 prior        On subsets of terms.
 subset       The best subset.
+symmetric    Starts for a symmetric link along a dense direction.
+regression   Penalised least squares, with leave-one-out values.
 shrinkage    Ridge and lasso directions.
 choice       Cross-validation.
 plan         Choosing among subset, ridge, lasso and no penalty.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +15,25 @@ from rdr.estimators.penalized.problem import Problem
 FOLDS = 5
 HOPELESS = 3.0  # Standard errors behind the leader, at which a method is spared the later folds.
 LEAST_ROWS = 40  # Held out, before any method is given up.
-ENOUGH_ROWS = 400  # Methods that these cannot tell apart are about as good as each other.
+HALF_TIME = 0.35  # Of the rows. Or else:
+TELLING_ROWS = 100
+ENOUGH_ROWS = 200  # Methods that these cannot tell apart are about as good as each other.
 
 # A fit to the rows that it was chosen on is too sure of itself, and later predictions correct for
 # that. So each method's linear predictors get the best of these factors, and of these wider scales.
 FACTORS = (1.2, 1.0, 0.85, 0.7, 0.5, 0.3, 0.0)
 WIDENINGS = (0.0, 0.15, 0.3, 0.5, 0.8)
 
-Method = Callable[[Array], Array]  # From a mask of held-out rows to their linear predictors.
+
+class Fold(NamedTuple):
+    """A mask of the `held_out` rows, the problem of the others, and their own."""
+
+    held_out: Array
+    training: Problem
+    testing: Problem
+
+
+Method = Callable[[Fold], Array]  # It returns the held-out rows' linear predictors.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +77,29 @@ class Comparison:
         return best
 
 
-def compare(problem: Problem, methods: Mapping[str, Method], folds: list[Array]) -> Comparison:
-    """Cross-validate some methods, until one is clearly the best or the folds run out."""
+def compare(
+    problem: Problem, methods: Mapping[str, Method], masks: list[Array], incumbents: list[str]
+) -> Comparison:
+    """Cross-validate some methods, until the choice is plain or the folds run out.
+
+    The others must beat the `incumbents` clearly, so one that trails them at half time is given up.
+    """
     outcomes, n = problem.outcomes, len(problem.x)
     predictors = {name: np.zeros((outcomes.npredictors, n)) for name in methods}
     log_ratios = {name: np.full(n, np.nan) for name in methods}
     comparison = Comparison(log_ratios, outcomes.weights, problem.clusters)
     running, tried = list(methods), np.zeros(n, bool)
-    for held_out in folds:
+    for held_out in masks:
         tried |= held_out
+        fold = Fold(held_out, problem.take(~held_out), problem.take(held_out))
         for name in running:
-            predictors[name][:, held_out] = methods[name](held_out)
+            predictors[name][:, held_out] = methods[name](fold)
             log_ratios[name][tried] = _calibrated(outcomes.take(tried), predictors[name][:, tried])
+        if (tried.mean() > HALF_TIME or tried.sum() >= TELLING_ROWS) and incumbents:
+            rival = comparison.best(incumbents)
+            running = [name for name in running if not comparison.beats(rival, name, 0)]
+            if set(running) <= set(incumbents):
+                break
         if tried.sum() >= LEAST_ROWS:
             leader = comparison.best(running)
             running = [name for name in running if not comparison.beats(leader, name, HOPELESS)]

@@ -30,7 +30,7 @@ class Features:
         Their coefficients on the columns of ``table.x``.
     most_ndim : int
         The most directions that they can be trusted to show. Selected columns show more than are
-        there, so a subset is held to the number that paid for its search.
+        there, so a sparse fit is held to the number that paid for its search.
     """
 
     sample: Sample
@@ -57,7 +57,7 @@ class Features:
         new = _independent(values[used], least)
         kept = new[: max(np.count_nonzero(new < shrunken.stop), plan.ndim)]
         values[used, shrunken] -= found.optimism[places[used]]
-        limited = plan.stepwise and len(problem.outcomes) == 1
+        limited = plan.penalty.selects and len(problem.outcomes) == 1
         most = min(found.loadings.shape[1], len(kept)) if limited else len(kept)
         return cls(sample, table, values[:, kept], weights[:, kept], most)
 

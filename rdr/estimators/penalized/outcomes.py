@@ -21,6 +21,7 @@ from rdr.sample.stratified import Stratified
 ENDLESS = 30.0  # A normal score that stands for infinity.
 LOG_SCALES = (-4.0, 2.0)  # Wider than any real fit needs, and narrow enough that nothing overflows.
 LEAST_PROBABILITY = 1e-13  # A difference of two probabilities below this is rounding error.
+RANK_SHARE = 0.1  # Of a scale that follows the targets. It parts those that were cut off alike.
 WINSOR = 3.0  # A starting target is cut off at this many times its deviations' 80% quantile.
 
 
@@ -96,6 +97,28 @@ class Outcomes:
         """Return some rows, with the ranks that they have among all."""
         low, high, targets = self.low[:, rows], self.high[:, rows], self.targets[:, rows]
         return replace(self, low=low, high=high, targets=targets, weights=self.weights[rows])
+
+    @property
+    def normal_scores(self) -> Array:
+        """The m x n normal scores of the middles of the rank intervals."""
+        return np.asarray(ndtri((ndtr(self.low) + ndtr(self.high)) / 2))
+
+    def on_straighter_scale(self, variate: Array) -> "Outcomes":
+        """Return a single outcome on its target's scale, if a variate is more linear in that.
+
+        The normal scores of a lumpy response are a wiggly function of it. Where the noise is
+        small, a link would then follow the wiggles, and give weight to the wrong rows.
+        """
+        scores, target = self.normal_scores[0], self.targets[0]
+        if not (self.scaled and target.std()):
+            return self
+        own = (target - target.mean()) / target.std()
+        if abs(variate @ own) <= abs(variate @ (scores - scores.mean())) / scores.std():
+            return self
+        own = (1 - RANK_SHARE) * np.sort(own) + RANK_SHARE * np.sort(scores)
+        ends = np.array([self.low, self.high])
+        low, high = np.where(np.abs(ends) < ENDLESS, np.interp(ends, np.sort(scores), own), ends)
+        return replace(self, low=low, high=high)
 
     def evaluate(self, predictors: Array, contamination: float) -> RowFit:
         r"""Return the likelihood at the linear `predictors`.

@@ -7,10 +7,10 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.estimators.base import Estimator
-from rdr.estimators.penalized.choice import FOLDS, Comparison, Method, compare
+from rdr.estimators.penalized.choice import FOLDS, Comparison, Fold, Method, compare
 from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.problem import Directions, Problem, Table
-from rdr.estimators.penalized.shrinkage import Shrinker
+from rdr.estimators.penalized.shrinkage import shrunken_directions
 from rdr.estimators.penalized.subset import best_subset
 from rdr.penalties import Penalty, Ridge, Sparse
 from rdr.sample.partitions import folds
@@ -25,13 +25,14 @@ ABUNDANT = 15  # From here a gain of LEAST_GAIN is out of reach, even with them.
 WIDEST_STEP = 100  # Columns of a term. A subset search refits so wide a factor too slowly.
 MOST_UNPENALIZED = 150  # Columns. With more and few rows, the search is slow and far behind ridge.
 FEWEST_COLUMNS = 5  # With fewer, there is too little to share or to drop.
+MANY_COLUMNS = 50  # Of more, most may be idle, and dropping those regains nearly all of the loss.
 COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of one.
 
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
 CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
 SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
 STEADIER = 1.5  # Within so many of the best, ridge is taken: it varies least from sample to sample.
-SIMPLER = 1.0  # Or else the best subset, within so many: it is the easiest to read.
+SIMPLER = 2.0  # Or else the best subset, within so many: it reads best, and gains most from rows.
 MOST_FORGONE = 0.15  # For each row. A few confident mistakes can make a large lead look uncertain.
 # Noise reaches either of these about once in a hundred samples.
 STRUCTURE_ODDS = 4.0  # A subset's log posterior odds.
@@ -68,7 +69,7 @@ class Plan:
         """Carry out the plan."""
         if self.stepwise:
             return best_subset(problem, self.ndim)
-        return Shrinker(self.penalty, problem).directions(self.ndim)
+        return shrunken_directions(self.penalty, problem, self.ndim)
 
 
 def needs_comparing(sample: Sample) -> bool:
@@ -79,8 +80,10 @@ def needs_comparing(sample: Sample) -> bool:
     response = sample.response
     if n < 2 * ABUNDANT * p and (isinstance(response, Classes) or response.levels.max() == 1):
         n -= np.bincount(response.levels).max()  # As in the rule of ten events for each variable.
-    if n < PLENTIFUL * p or n >= ABUNDANT * p:
-        return bool(n < PLENTIFUL * p)
+    if n >= ABUNDANT * p:
+        return False
+    if n < PLENTIFUL * p or p > MANY_COLUMNS:
+        return True
     correlations = np.corrcoef(np.tanh(sample.robust_units.values / 10), rowvar=False)
     return bool(np.linalg.pinv(correlations, hermitian=True).diagonal().max() > COLLINEAR)
 
@@ -116,15 +119,15 @@ def choose(
     if len(plans) == 1 and ndim:
         return plans[0], {}
 
-    methods: dict[str, Method] = {plan.name: partial(_penalized, plan, problem) for plan in plans}
+    methods: dict[str, Method] = {plan.name: partial(_penalized, plan) for plan in plans}
     plain = {}
     if unpenalized:
         for k in [ndim] if ndim else sorted({1, 2, min(len(problem.outcomes), 5) - 1} - {0}):
-            plain[f"no penalty, d = {k}"] = partial(
-                _plain, unpenalized, k, sample, table, places, problem
-            )
+            plain[f"no penalty, d = {k}"] = partial(_plain, unpenalized, k, sample, table, places)
     masks = [_merged(mask, places) for mask in folds(table.white(sample), FOLDS)]
-    comparison = compare(problem, methods | plain, [mask for mask in masks if mask.any()])
+    comparison = compare(
+        problem, methods | plain, [mask for mask in masks if mask.any()], list(plain)
+    )
 
     best = _preferred(plans, comparison)
     gains = {method: comparison.mean(method) for method in methods}
@@ -170,27 +173,21 @@ def _merged(mask: Array, places: Array) -> Array:
     return np.bincount(places[places >= 0], mask[places >= 0]) > 0
 
 
-def _penalized(plan: Plan, problem: Problem, held_out: Array) -> Array:
+def _penalized(plan: Plan, fold: Fold) -> Array:
     """Return the held-out rows' linear predictors under a plan."""
-    return plan.directions(problem.take(~held_out)).predictors(problem.take(held_out))
+    return plan.directions(fold.training).predictors(fold.testing)
 
 
 def _plain(
-    estimator: Estimator,
-    ndim: int,
-    sample: Sample,
-    table: Table,
-    places: Array,
-    problem: Problem,
-    held_out: Array,
+    estimator: Estimator, ndim: int, sample: Sample, table: Table, places: Array, fold: Fold
 ) -> Array:
     """Return the held-out rows' linear predictors, from an unpenalised fit.
 
     It is given the same link and the same repaired cells as the others, so only directions compete.
     """
-    white = estimator.whiten(sample.reweighted((places >= 0) & ~held_out[places]))
+    white = estimator.whiten(sample.reweighted((places >= 0) & ~fold.held_out[places]))
     params = estimator.roughly().fit(white, ndim).params
-    variates = problem.x @ (params[table.columns] * table.scale[:, None])
-    model = IndexModel(variates[~held_out], problem.outcomes.take(~held_out), np.eye(ndim))
+    loadings = params[table.columns] * table.scale[:, None]
+    model = IndexModel(fold.training.x @ loadings, fold.training.outcomes, np.eye(ndim))
     model = model.fitted(8, hold_loadings=True)
-    return model.link.predictors(variates[held_out] @ model.loadings)
+    return model.link.predictors(fold.testing.x @ loadings @ model.loadings)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr
 
 from rdr._typing import Array
 from rdr.estimators.penalized.cells import Imputer, principal_axes, row_spreads
 from rdr.estimators.penalized.index_model import Link
 from rdr.estimators.penalized.outcomes import Outcomes
+from rdr.estimators.penalized.symmetric import symmetric_variates
 from rdr.sample.partitions import independent_units
 from rdr.sample.sample import Sample
 from rdr.sample.units import is_constant
@@ -16,7 +18,7 @@ from rdr.sample.whitening import Whitened, Whitening
 
 FAR_ROW = 2.0  # A row whose cells spread this many times more than is usual starts to lose weight.
 LEARNING_ROWS = 500  # Enough to place the imputer's cutoffs and axes.
-MOST_COMPONENTS = 600  # Each ridge path costs their cube. Later ones would be shrunken most.
+MOST_COMPONENTS = 1000  # Each ridge path costs their cube. Later ones would be shrunken most.
 DECIMALS = 7  # Standardized columns whose projections agree to this many places are duplicates.
 
 
@@ -137,6 +139,11 @@ class Problem:
     def independent_share(self) -> float:
         """What a log likelihood is multiplied by, to count each cluster as one row."""
         return min(len(np.unique(self.clusters)) / float(self.outcomes.weights.sum()), 1)
+
+    @cached_property
+    def symmetric_variates(self) -> Array:
+        """Leave-one-out variates, as columns, in which the first outcome is symmetric."""
+        return symmetric_variates(self.components, ndtr(self.outcomes.normal_scores[0]))
 
     def columns(self, terms: tuple[int, ...]) -> Array:
         """Return the columns of some terms, in their order."""

@@ -18,8 +18,10 @@ from rdr.estimators.penalized.scores import Screen, efficient_scores
 MOST_COLUMNS = 40  # A signal in more columns than this is the lasso's work.
 ROWS_PER_COLUMN = 4
 SHORTLIST = 25  # Terms whose score is adjusted for the model's own columns, at each step.
+TERMS_PER_ENTRANT = 12  # For so many kept terms, one more enters at each step. It saves time.
 PATIENCE = 3  # Terms that may enter without a gain, since some help only together.
 STEPS = 4  # Of Fisher scoring after each move. With fewer, the next move is credited for the rest.
+SAME_ODDS = 2.0  # Two fits of one subset whose log odds are this close have found the same link.
 SURELY_NEEDED = 5.0  # A term is not tried for removal if Wald's test says it is worth this more.
 
 
@@ -41,9 +43,10 @@ class Search:
 
     def best(self, ndim: int = 1, most: int = max(GRIDS)) -> Subset:
         """Return the best subset that has `ndim` to `most` directions, as far as that can be."""
-        found = [max(map(self._stepwise, self._starts(None)), key=_odds)]
+        passed: dict[frozenset[int], float] = {}
+        found = [max((self._stepwise(each, passed) for each in self._starts(None)), key=_odds)]
         while len(found) < most and (starts := self._starts(found[-1])):
-            wider = self._stepwise(max(starts, key=_odds))
+            wider = self._stepwise(max(starts, key=_odds), {})
             if len(found) >= ndim and wider.odds < found[-1].odds:
                 break
             found.append(wider)
@@ -98,17 +101,24 @@ class Search:
         promises = np.bincount(owners, gains - np.log(factor.diagonal()))[terms] + bonus[terms]
         return [int(term) for term in terms[np.argsort(-promises)]]
 
-    def _stepwise(self, subset: Subset) -> Subset:
-        """Add the most promising term and drop those that it makes idle, while that pays."""
+    def _stepwise(self, subset: Subset, passed: dict[frozenset[int], float]) -> Subset:
+        """Add the most promising term and drop those that it makes idle, while that pays.
+
+        It stops where it joins an earlier path. `passed` has the odds of the subsets on those.
+        """
         best, visited, failures = subset, {frozenset(subset.terms)}, 0
         most = min(MOST_COLUMNS, len(self.problem.x) // ROWS_PER_COLUMN)
         while failures < PATIENCE and len(subset.model.loadings) < most:
+            if subset.odds < passed.get(frozenset(subset.terms), -np.inf) + SAME_ODDS:
+                break
+            passed[frozenset(subset.terms)] = subset.odds
             new = [
                 t for t in self.candidates(subset) if frozenset({t, *subset.terms}) not in visited
             ]
             if not new:
                 break
-            subset = self._pruned(self.plus(subset, (new[0],)), visited)
+            entering = tuple(new[: 1 + len(subset.terms) // TERMS_PER_ENTRANT])
+            subset = self._pruned(self.plus(subset, entering), visited)
             failures = 0 if subset.odds > best.odds else failures + 1
             best = max(best, subset, key=_odds)
         return best
