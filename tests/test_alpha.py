@@ -16,7 +16,7 @@ def results(seed=0, **settings):
 
 @pytest.mark.parametrize(
     ("areas", "errors", "chosen"),
-    [([90, 95, 100], [4, 4, 4], 2), ([80, 85, 100], [4, 4, 4], 0), ([80, 85, 100], [20, 4, 4], 1)],
+    [([90, 95, 100], [3, 3, 3], 2), ([80, 85, 100], [3, 3, 3], 0), ([80, 85, 100], [20, 3, 3], 1)],
 )
 def test_only_a_clearly_lesser_area_is_taken(areas, errors, chosen):
     assert (

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.special import bdtrc
 
 from rdr._typing import Array
 from rdr.diagnostics.refits import sensitivity
@@ -13,9 +14,10 @@ from rdr.sample.shuffles import Shuffles
 from rdr.sample.whitening import Whitened
 from rdr.subspace import complete
 
-FIRST_ROUND = 39  # Permutations after which a test may stop. They can give p = 0.025.
-FAR_FROM_SIGNIFICANT = 0.25  # With p = 0.05, a first round has this share one time in 30,000.
-OVERWHELMING = 10.0  # Standard deviations above the first round's mean, which chance never gives.
+ROUNDS = 9, 14, 19, 29, 39, 59, 99  # The numbers of permutations after which a test may stop.
+FAR_FROM_SIGNIFICANT = 0.002  # The chance of so many as large, were the p-value just at the level.
+FEWEST_TO_REJECT = 39  # Permutations. They can give p = 0.025.
+OVERWHELMING = 10.0  # Standard deviations above the permutations' mean, which chance never gives.
 PILOT_ROWS = 500  # Fitting a link is slow, so in twice as many rows these are tried first.
 
 
@@ -34,20 +36,16 @@ def permutation_tests(
     response with its k variates and shuffles the other coordinates, then repeats the searches.
     """
     check_work(2 * permutations, white.nobs, "Use fewer permutations, or select_dimension().")
-    costly = estimator.fits_link and white.nobs > 2 * PILOT_ROWS and level >= 1 / (FIRST_ROUND + 1)
-    samples = [thinned(white, PILOT_ROWS), white] if costly else [white]
+    slow = estimator.fits_link and white.nobs > 2 * PILOT_ROWS
+    hasty = slow and permutations >= FEWEST_TO_REJECT and level >= 1 / (FEWEST_TO_REJECT + 1)
     tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
-        seeds, label = rng.integers(2**63, size=permutations).tolist(), f"permutations, d = {k}"
-        for sample in samples:
-            observed = estimator.dimension_test(sample, k).statistic
-            shuffle = partial(_shuffled_statistic, estimator, null_shuffles(estimator, sample, k))
-            null = np.array(runner.map(label, shuffle, seeds[:FIRST_ROUND]))
-            if costly and observed > max(null.max(), null.mean() + OVERWHELMING * null.std()):
-                break
-        else:
-            if np.mean(null >= observed) < max(FAR_FROM_SIGNIFICANT, 2 * level):
-                null = np.append(null, runner.map(label, shuffle, seeds[FIRST_ROUND:]))
+        seeds = rng.integers(2**63, size=permutations).tolist()
+        test = partial(_permuted, estimator, k, level, hasty, runner)
+        if hasty:
+            observed, null = test(thinned(white, PILOT_ROWS), seeds[:FEWEST_TO_REJECT])
+        if not (hasty and _is_overwhelming(observed, null)):
+            observed, null = test(white, seeds)
         tests.append((observed, len(null), (1 + np.sum(null >= observed)) / (1 + len(null))))
         if tests[-1][2] > level:
             break
@@ -73,6 +71,35 @@ def null_shuffles(estimator: Estimator, white: Whitened, k: int) -> Shuffles:
         sizes = 1 if found.groups is None else np.bincount(found.groups)[found.groups, None]
         z[:, :k] += sizes * np.einsum("np,npk->nk", white.z, found.steps)
     return Shuffles(white.with_predictors(z), estimate.variates)
+
+
+def _permuted(
+    estimator: Estimator,
+    k: int,
+    level: float,
+    hasty: bool,
+    runner: Runner,
+    white: Whitened,
+    seeds: list[int],
+) -> tuple[float, Array]:
+    """Return the statistic, and its values in rounds of permutations until the verdict is clear.
+
+    Only a `hasty` test stops early in order to reject.
+    """
+    observed, null = estimator.dimension_test(white, k).statistic, np.zeros(0)
+    shuffle = partial(_shuffled_statistic, estimator, null_shuffles(estimator, white, k))
+    for count in [*(each for each in ROUNDS if each < len(seeds)), len(seeds)]:
+        more = runner.map(f"permutations, d = {k}", shuffle, seeds[len(null) : count])
+        null = np.append(null, more)
+        far = bdtrc(np.sum(null >= observed) - 1, count, level) < FAR_FROM_SIGNIFICANT
+        if far or (hasty and _is_overwhelming(observed, null)):
+            break
+    return observed, null
+
+
+def _is_overwhelming(observed: float, null: Array) -> bool:
+    bar = max(null.max(), null.mean() + OVERWHELMING * null.std())
+    return len(null) >= FEWEST_TO_REJECT and bool(observed > bar)
 
 
 def _shuffled_statistic(estimator: Estimator, shuffles: Shuffles, seed: int) -> float:

@@ -110,7 +110,7 @@ class AlphaDiagnostics(DimensionReductionResults):
             By default 0.1, 0.2, ..., 0.9, and the model's own.
         rule : {"stable", "least"}, optional
             "stable" keeps the model's alpha, or the nearest of `alphas`, unless another's area
-            under the influence curve is less by two standard errors. "least" takes the least
+            under the influence curve is less by three standard errors. "least" takes the least
             area, as the paper does, and is the default for the published variant alone.
         influence : {"approx", "auto", "exact"}
             How the influences are found, as in `get_influence`.
@@ -132,11 +132,10 @@ class AlphaDiagnostics(DimensionReductionResults):
             raise ValueError("alphas must hold at least one value.")
         check_method(influence, self.nobs, len(orders))
         estimators = [self._estimator_at(Renyi(order)) for order in orders]
-        areas = compare_influence(
-            estimators, self.estimate.white, self.ndim, influence, Runner(n_jobs, progress)
-        )
+        current, runner = int(np.argmin(np.abs(orders - own))), Runner(n_jobs, progress)
+        white = self.estimate.white
+        areas = compare_influence(estimators, current, white, self.ndim, influence, runner)
 
-        current = int(np.argmin(np.abs(orders - own)))
         margin = f"by {CLEARLY:g} standard errors"
         if rule == "least":
             best, reason = least(areas), "with the least area under the ordered |SIF| curve"
@@ -153,7 +152,7 @@ class AlphaDiagnostics(DimensionReductionResults):
             model._results(estimators[best], areas[best].estimate, self.solution.choice),
             pd.Series([each.area for each in areas], index, name="auc"),
             pd.Series([each.error for each in areas], index, name="std err"),
-            pd.DataFrame(np.column_stack([each.curve for each in areas]), columns=index),
+            pd.DataFrame(np.column_stack([np.sort(each.sif) for each in areas]), columns=index),
             reason,
         )
 

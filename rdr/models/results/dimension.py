@@ -111,7 +111,7 @@ class DimensionDiagnostics(Reduction):
             "auto" uses the large-sample tests of SIR, SAVE, PHD and DR, which assume normal
             predictors, and permutations for the other models.
         permutations : int
-            For each test. One that is far from significant stops after 39.
+            The most for each test. One that is far from significant stops sooner.
         n_jobs, progress, rng
             As in `select_dimension`.
 
