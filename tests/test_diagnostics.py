@@ -198,3 +198,12 @@ def test_compare_matches_predictors_by_name(frame):
     assert_allclose(comparison.params["SIR (2)"], fits[0].standardized_params)
     with pytest.raises(ValueError, match="different predictors: c"):
         rdr.subspace_distance(fits[0], rdr.SIR.from_formula("y ~ a + b", frame).fit(1))
+
+
+def test_a_slow_permutation_test_stops_once_its_verdict_is_settled():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1100, 3))
+    tests = rdr.RenyiDR(x[:, 0] + 0.5 * rng.normal(size=1100), x).fit(1).test_dimension()
+    assert tests.ndim == 1
+    first, second = tests.table["permutations"]
+    assert first == 39 > second

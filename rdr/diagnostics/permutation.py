@@ -14,11 +14,20 @@ from rdr.sample.shuffles import Shuffles
 from rdr.sample.whitening import Whitened
 from rdr.subspace import complete
 
-ROUNDS = 9, 14, 19, 29, 39, 59, 99  # The numbers of permutations after which a test may stop.
+USUAL = 199  # Permutations, unless the user says or they are slow.
+ROUNDS = 4, 6, 9, 14, 19, 29, 39, 59, 99  # The numbers of permutations after which a test may stop.
+FEWEST = 19  # Unless it is hasty. Fewer give too rough a p-value.
 FAR_FROM_SIGNIFICANT = 0.002  # The chance of so many as large, were the p-value just at the level.
-FEWEST_TO_REJECT = 39  # Permutations. They can give p = 0.025.
-OVERWHELMING = 10.0  # Standard deviations above the permutations' mean, which chance never gives.
-PILOT_ROWS = 500  # Fitting a link is slow, so in twice as many rows these are tried first.
+
+SLOW_ROWS = 1000  # Above this, fitting a link to each permutation is slow, and a test is hasty.
+PILOT_ROWS = 300  # It tries this many rows first, ...
+HASTY = 39  # ... and rejects after so many permutations, which can give p = 0.025, ...
+OVERWHELMING = 10.0  # ... at this many standard deviations above them, which chance never gives.
+
+
+def usual_permutations(estimator: Estimator, white: Whitened, level: float) -> int:
+    """Return the default number of permutations."""
+    return HASTY if _is_hasty(estimator, white, level) else USUAL
 
 
 def permutation_tests(
@@ -36,14 +45,13 @@ def permutation_tests(
     response with its k variates and shuffles the other coordinates, then repeats the searches.
     """
     check_work(2 * permutations, white.nobs, "Use fewer permutations, or select_dimension().")
-    slow = estimator.fits_link and white.nobs > 2 * PILOT_ROWS
-    hasty = slow and permutations >= FEWEST_TO_REJECT and level >= 1 / (FEWEST_TO_REJECT + 1)
+    hasty = _is_hasty(estimator, white, level) and permutations >= HASTY
     tests: list[tuple[float, int, float]] = []
     for k in range(max_dim):
         seeds = rng.integers(2**63, size=permutations).tolist()
         test = partial(_permuted, estimator, k, level, hasty, runner)
         if hasty:
-            observed, null = test(thinned(white, PILOT_ROWS), seeds[:FEWEST_TO_REJECT])
+            observed, null = test(thinned(white, PILOT_ROWS), seeds[:HASTY])
         if not (hasty and _is_overwhelming(observed, null)):
             observed, null = test(white, seeds)
         tests.append((observed, len(null), (1 + np.sum(null >= observed)) / (1 + len(null))))
@@ -84,22 +92,31 @@ def _permuted(
 ) -> tuple[float, Array]:
     """Return the statistic, and its values in rounds of permutations until the verdict is clear.
 
-    Only a `hasty` test stops early in order to reject.
+    Any test stops if it is far from significant. A `hasty` one gives up the p-value's precision
+    too, and stops when the remaining permutations could not make it reject.
     """
     observed, null = estimator.dimension_test(white, k).statistic, np.zeros(0)
     shuffle = partial(_shuffled_statistic, estimator, null_shuffles(estimator, white, k))
     for count in [*(each for each in ROUNDS if each < len(seeds)), len(seeds)]:
         more = runner.map(f"permutations, d = {k}", shuffle, seeds[len(null) : count])
         null = np.append(null, more)
-        far = bdtrc(np.sum(null >= observed) - 1, count, level) < FAR_FROM_SIGNIFICANT
-        if far or (hasty and _is_overwhelming(observed, null)):
+        as_large = np.sum(null >= observed)
+        cannot_reject = (1 + as_large) / (1 + len(seeds)) > level
+        far = bdtrc(as_large - 1, count, level) < FAR_FROM_SIGNIFICANT
+        if (far and count >= FEWEST) or (
+            hasty and (cannot_reject or _is_overwhelming(observed, null))
+        ):
             break
     return observed, null
 
 
+def _is_hasty(estimator: Estimator, white: Whitened, level: float) -> bool:
+    return estimator.fits_link and white.nobs > SLOW_ROWS and level >= 1 / (HASTY + 1)
+
+
 def _is_overwhelming(observed: float, null: Array) -> bool:
     bar = max(null.max(), null.mean() + OVERWHELMING * null.std())
-    return len(null) >= FEWEST_TO_REJECT and bool(observed > bar)
+    return len(null) >= HASTY and bool(observed > bar)
 
 
 def _shuffled_statistic(estimator: Estimator, shuffles: Shuffles, seed: int) -> float:

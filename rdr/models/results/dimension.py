@@ -11,7 +11,7 @@ from rdr._parallel import single_blas_thread
 from rdr._parts import check_choice, check_count, check_level, seeded
 from rdr._typing import Array, Seed
 from rdr.diagnostics import dimension
-from rdr.diagnostics.permutation import first_accepted, permutation_tests
+from rdr.diagnostics.permutation import first_accepted, permutation_tests, usual_permutations
 from rdr.diagnostics.validation import CrossValidation
 from rdr.diagnostics.work import Runner
 from rdr.estimators.inverse.spectral import large_sample_tests
@@ -93,7 +93,7 @@ class DimensionDiagnostics(Reduction):
         *,
         alpha: float = 0.05,
         method: str = "auto",
-        permutations: int = 199,
+        permutations: int | None = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
         rng: Seed = None,
@@ -110,8 +110,9 @@ class DimensionDiagnostics(Reduction):
         method : {"auto", "permutation"}
             "auto" uses the large-sample tests of SIR, SAVE, PHD and DR, which assume normal
             predictors, and permutations for the other models.
-        permutations : int
-            The most for each test. One that is far from significant stops sooner.
+        permutations : int, optional
+            The most for each test. One that is far from significant stops sooner. The default is
+            199, or 39 for `RenyiDR` and `OPG` above 1,000 rows if `alpha` is 0.025 or more.
         n_jobs, progress, rng
             As in `select_dimension`.
 
@@ -129,6 +130,8 @@ class DimensionDiagnostics(Reduction):
                 tests += islice(large_sample_tests(estimator, white), max_dim)
             kind, middle = ("Large-sample", "df") if tests else ("Permutation", "permutations")
             if not tests:
+                if permutations is None:
+                    permutations = usual_permutations(estimator, white, alpha)
                 count = check_count("permutations", permutations, int(np.ceil(1 / alpha - 1)))
                 runner = Runner(n_jobs, progress)
                 tests += permutation_tests(
