@@ -61,9 +61,6 @@ class Terms(NamedTuple):
 NO_TERMS = Terms(np.zeros(0, int), np.zeros(0), np.zeros(0))
 
 
-NO_TERMS = Terms(np.zeros(0, int), np.zeros(0), np.zeros(0))
-
-
 @dataclass(frozen=True)
 class Flexibility:
     """The shrinkage of the link's curved terms, and of the terms of the log scale.

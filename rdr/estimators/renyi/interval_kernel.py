@@ -41,8 +41,8 @@ class IntervalKernelEstimate(KernelEstimate):
     def _similarities(self) -> Array:
         """Return the inner products of `_profiles`, from their lengths and their distances."""
         lengths = (self._profiles**2).sum(axis=0)
-        partners = sliding_window_view(np.tile(lengths, 2), len(lengths))[1 : self.reach + 1]
-        return (lengths + partners - pair_squares(self._profiles, 1.0, self.reach)) / 2
+        partners = sliding_window_view(np.tile(lengths, 2), self.reach)[1 : len(lengths) + 1]
+        return (lengths[:, None] + partners - pair_squares(self._profiles, 1.0, self.reach)) / 2
 
     _kept_similarities = cached_property(_similarities)
 
