@@ -105,6 +105,8 @@ class RenyiEstimator(Estimator):
     ----------
     extra_starts : ndarray, optional
         m x p x k whitened bases, to try beside the informed starts.
+    least_tol : float
+        A floor under the default tolerance, which is used if `tol` is None.
     """
 
     ratio: DensityRatio
@@ -114,6 +116,7 @@ class RenyiEstimator(Estimator):
     tol: float | None = None
     maxiter: int = 1000
     extra_starts: Array | None = field(default=None, compare=False)
+    least_tol: float = 0.0
     fits_link: ClassVar[bool] = True
 
     @property
@@ -133,7 +136,7 @@ class RenyiEstimator(Estimator):
         return replace(estimate, basis=in_order(thinned(white, ORDERING_ROWS), estimate.basis))
 
     def roughly(self) -> Self:
-        return replace(self, tol=ROUGH, maxiter=min(self.maxiter, ROUGH_STEPS))
+        return replace(self, tol=None, least_tol=ROUGH, maxiter=min(self.maxiter, ROUGH_STEPS))
 
     def sensitivity(self, estimate: Estimate) -> RenyiSensitivity:
         """Take each row's Newton step, and express its turns as a change of the reported basis."""
@@ -190,7 +193,7 @@ class RenyiEstimator(Estimator):
         """Search from a `given` whitened basis, or else from informed starts."""
         partition = self.ratio.partition(white)
         tol = tolerance(white.nobs, (white.z.shape[1] - ndim) * ndim)
-        tol = self.tol or (tol if self.ratio.adapts else tol / KERNEL_REFINEMENT)
+        tol = self.tol or max(tol if self.ratio.adapts else tol / KERNEL_REFINEMENT, self.least_tol)
         extra = np.zeros((0, white.z.shape[1], ndim))
         extra = extra if self.extra_starts is None else self.extra_starts
 
