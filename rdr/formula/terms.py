@@ -55,7 +55,9 @@ class Encoder:
             for term in coded_terms(formula, rows.whole)
         }
         if self.coded:
-            data = {code: _for_patsy(f, f.learn(rows)) for code, f in factors.items()}
+            data = {
+                code: _with_contrast(f, _for_patsy(f, f.learn(rows))) for code, f in factors.items()
+            }
             # The intercept stays while coding, so factors lose their first level.
             terms = [patsy.INTERCEPT, *self.coded.values()]
             with self._explained():
@@ -121,12 +123,18 @@ class Encoder:
 
 
 def _for_patsy(factor: Factor, numbers: Array) -> Any:
-    """Return a factor's numbers as they are, or its codes as a patsy factor."""
+    """Return a factor's numbers as they are, or its codes as a Categorical."""
     if factor.levels is None:
         return numbers
     if len(factor.levels) < 2:
         return numbers * 0  # A column of zeros, which is then named with the other constants.
     names = [str(v) if isinstance(v, pd.Interval) else v for v in factor.levels]
     codes = np.nan_to_num(numbers, nan=-1).astype(int)
-    values = pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))
+
+
+def _with_contrast(factor: Factor, values: Any) -> Any:
+    """Attach the user's contrast. That is for learning only: patsy reads the result row by row."""
+    if not isinstance(values, pd.Categorical):
+        return values
     return patsy.builtins.C(values, factor.marked.contrast if factor.marked else None)

@@ -1,15 +1,15 @@
 """Principal Hessian directions, with the conventions of R's dr."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from rdr._moments import cross_products
+from rdr._typing import Array
 from rdr.estimators.base import DimensionTest
 from rdr.estimators.inverse.spectral import (
     Candidate,
     MatrixInfluence,
-    Pair,
     SpectralEstimator,
     to_divisor_n,
 )
@@ -31,21 +31,22 @@ class AverageHessian(Candidate):
         self.unit = np.ptp(y[used] / 2) / (np.ptp(self.e[used] / 2) or 1)
         if residuals:
             self.e = self.e - self.z @ ((self.shares * self.e) @ self.z)
-        self.matrix = (self.z.T * (self.shares * self.e)) @ self.z
+        # Each sign's part is a symmetric product, which takes half the time of a general one.
+        terms = self.shares * self.e
+        above, below = (cross_products(self.z[w > 0], 0.0, w[w > 0]) for w in (terms, -terms))
+        self.matrix = above - below
 
     def influence(self) -> MatrixInfluence:
-        return MatrixInfluence(self._pairs())
-
-    def _pairs(self) -> Iterator[Pair]:
-        r"""Yield :math:`z (e z / 2 - M z / 2 - E\,e z)^\top`, and the residuals' own change.
-
-        A row moves the linear fit by :math:`e z`, and so M by :math:`-e E (z^\top z') z' z'^\top`.
-        """
+        r"""Return :math:`z (e z / 2 - M z / 2 - E\,e z)^\top`, and the residuals' own change."""
         z, e = self.z, self.e[:, None]
-        yield z, (z * e - z @ self.matrix) / 2 - (self.shares * self.e) @ z
-        for axis in np.eye(z.shape[1]) if self.residuals else ():
-            third_moments = (z.T * (self.shares * (z @ axis))) @ z
-            yield z @ third_moments * (e / -2), axis
+        pair = z, (z * e - z @ self.matrix) / 2 - (self.shares * self.e) @ z
+        return MatrixInfluence([pair], self._through_linear_fit if self.residuals else None)
+
+    def _through_linear_fit(self, vectors: Array) -> Array:
+        r"""Return :math:`-e E (z^\top z') z' z'^\top v`, since a row moves the slopes by e z."""
+        z = self.z
+        third_moments = ((z.T * (self.shares * variate)) @ z for variate in (z @ vectors).T)
+        return np.stack([z @ each for each in third_moments], axis=2) * -self.e[:, None, None]
 
     def test(self, ndim: int) -> DimensionTest:
         """Return n times the remaining squared eigenvalues, over twice the variance of e."""

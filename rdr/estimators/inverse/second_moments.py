@@ -10,6 +10,7 @@ from rdr.estimators.inverse.spectral import Pair, to_divisor_n
 from rdr.sample.whitening import Whitened
 
 CHUNK_CELLS = 10**6  # Of the largest temporary array.
+LARGE_SLICE = 0.3  # Rows for each column, from which it is quicker to square a p x p matrix.
 
 
 class SecondMoments:
@@ -22,14 +23,26 @@ class SecondMoments:
     def __init__(self, white: Whitened, slices: Slices, centers: Array) -> None:
         self.z, self.slices, self.centers, self.factors = white.z, slices, centers, []
         for rows, center, size in zip(slices.rows(), centers, slices.sizes, strict=True):
+            rows = rows[white.weights[rows] > 0]
             offsets = white.z.take(rows, axis=0) * to_divisor_n(white) - center
             self.factors.append(_compressed(offsets * np.sqrt(white.weights[rows, None] / size)))
         self.stacked = np.vstack(self.factors)
         self.owners = np.repeat(np.arange(len(centers)), [*map(len, self.factors)])
-        cubes = np.vstack([factor @ factor.T @ factor for factor in self.factors])
-        self.mean_square = (self.stacked.T * slices.proportions[self.owners]) @ cubes
-        self.mean = self.combination(slices.proportions)
+        self.mean, self.mean_square = self._moments()
         self.matrix = self.mean_square - 2 * self.mean + np.eye(len(self.mean))
+
+    def _moments(self) -> tuple[Array, Array]:
+        """Return the means of C and of its square, without forming the C of small slices."""
+        proportions, p = self.slices.proportions, self.stacked.shape[1]
+        if len(self.stacked) < LARGE_SLICE * p * len(proportions):
+            cubes = np.vstack([factor @ factor.T @ factor for factor in self.factors])
+            return self.combination(proportions), self.stacked.T * proportions[self.owners] @ cubes
+        mean, mean_square = np.zeros((2, p, p))
+        for factor, proportion in zip(self.factors, proportions, strict=True):
+            second = factor.T @ factor
+            mean += proportion * second
+            mean_square += proportion * (second.T @ second)
+        return mean, mean_square
 
     def combination(self, weights: Array) -> Array:
         """Return the weighted sum of the slices' C."""

@@ -14,6 +14,7 @@ from rdr.sample.whitening import Whitened
 COINCIDENT = 1e-12  # Whitened points this close are one point.
 LEAST_STEP = 1e-10  # Far below what leaving out one row of a million does to a median.
 MOST_STEPS = 1000  # The iteration is linear, and takes some tens of steps.
+FLAT = 1e-12  # A relative curvature below this is none, as along the line through two rows.
 NEAREST_EVERY = 5  # Steps between tests of the nearest row, each of which costs one more.
 
 
@@ -47,9 +48,18 @@ class SliceMedians(BetweenSlices):
         lengths = row_lengths(offsets)[:, None]
         lengths = np.maximum(lengths, NEAR * np.median(lengths) + COINCIDENT)
         signs = offsets / lengths
-        curvature = slices.means(1 / lengths)[:, :, None] * np.eye(p)
-        curvature -= slices.second_moments(signs / np.sqrt(lengths)) * (p > 1)
-        return slices.apply(np.linalg.pinv(curvature, hermitian=True), signs), signs
+        influence, inverse_lengths = np.empty_like(signs), slices.means(1 / lengths)[:, 0]
+        for rows, size, diagonal in zip(slices.rows(), slices.sizes, inverse_lengths, strict=True):
+            if p == 1:  # B would be 0. The mean of 1 / r stands for the density at the median.
+                influence[rows] = signs[rows] / diagonal
+                continue
+            # B is diagonal * I less F'F, so a slice of few rows needs no p x p matrix.
+            factor = signs[rows] * np.sqrt(slices.weights[rows, None] / size / lengths[rows])
+            _, singular, axes = np.linalg.svd(factor, full_matrices=False)
+            values = diagonal - singular**2
+            gains = 1 / np.where(values > FLAT * diagonal, values, np.inf) - 1 / diagonal
+            influence[rows] = signs[rows] / diagonal + (signs[rows] @ axes.T * gains) @ axes
+        return influence, signs
 
 
 class SIMEEstimator(ResistantEstimator):

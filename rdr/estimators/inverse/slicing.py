@@ -45,20 +45,6 @@ class Slices:
         members = csc_array((self.weights, self.labels, np.arange(n + 1)), (len(self.sizes), n))
         return members @ values / self.sizes[:, None]
 
-    def second_moments(self, values: Array) -> Array:
-        """Return the h x p x p means of the outer products of n x p values."""
-        parts = (
-            values.take(rows, axis=0) * np.sqrt(self.weights[rows, None]) for rows in self.rows()
-        )
-        return np.array([part.T @ part for part in parts]) / self.sizes[:, None, None]
-
-    def apply(self, matrices: Array, values: Array) -> Array:
-        """Multiply each row of n x p values by its own slice's symmetric matrix."""
-        products = np.empty_like(values)
-        for matrix, rows in zip(matrices, self.rows(), strict=True):
-            products[rows] = values[rows] @ matrix
-        return products
-
 
 @dataclass(frozen=True)
 class SlicedEstimator(SpectralEstimator):
