@@ -8,19 +8,19 @@ from scipy import stats
 
 from rdr.diagnostics.outliers import cells, residuals, subsets
 from rdr.diagnostics.outliers.scales import rescale
-from rdr.diagnostics.outliers.tails import tail_pvalues
+from rdr.diagnostics.outliers.tails import Prior, tail_pvalues
 
 
 @pytest.mark.parametrize("law", [stats.norm(), stats.t(3), stats.cauchy(), stats.lognorm(1)])
 def test_a_clean_tail_holds_its_level_within_a_factor_of_two(law):
     draws = law.rvs((150, 1000), random_state=0)
-    assert np.mean([tail_pvalues(values, 1)[1].min() < 0.1 for values in draws]) < 0.2
+    assert np.mean([tail_pvalues(values, 0, 1, Prior())[1].min() < 0.1 for values in draws]) < 0.2
 
 
 def test_the_same_value_is_strange_in_a_short_tail_and_not_in_a_long_one():
     chances = (np.arange(500) + 0.5) / 500
     short, long = (
-        tail_pvalues(np.append(law.ppf(chances), 15), 14)[1].min()
+        tail_pvalues(np.append(law.ppf(chances), 15), 10, 14, Prior())[1].min()
         for law in (stats.norm(), stats.t(2.5))
     )
     assert short < 1e-3
@@ -58,7 +58,7 @@ def test_deleted_predictions_are_those_of_refits():
 
 def test_a_rows_distance_is_that_of_a_refit_without_its_strangest_cell():
     x = np.random.default_rng(0).normal(size=(30, 3))
-    squares = cells._from_all(x, np.zeros(3), np.arange(30))[1]
+    squares = cells._from_all(x, np.zeros(3), np.arange(30)).squares
 
     def distance(row, columns):
         others = np.delete(x, row, axis=0)[:, columns]

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import rdr
 from rdr.diagnostics.outliers.search import cutoff, find_outliers
 from rdr.sample.responses import Classes, Numeric
 from tests.conftest import make_frame
+
+ENTRY_ERRORS = {"Steve Sax", "Jeffrey Leonard", "Terry Kennedy", "Mike Schmidt", "Steve Balboni"}
 
 
 def flagged(results, alpha=0.05):
@@ -45,6 +48,37 @@ def test_clean_samples_are_seldom_flagged(shape):
         return judge(x, variate + rng.normal(size=150), variate[:, None]).pvalues.min() < 0.05
 
     assert sum(map(any_flagged, range(40))) <= 5
+
+
+@pytest.mark.parametrize(
+    ("shape", "n", "p"), [("zero-inflated", 30, 3), ("Cauchy", 30, 6), ("Cauchy", 200, 20)]
+)
+def test_few_rows_or_many_long_tails_do_not_raise_the_level(shape, n, p):
+    def any_flagged(seed):
+        x, _, rng = normal(n, p, seed)
+        x = rng.standard_cauchy((n, p)) if shape == "Cauchy" else np.exp(x) * (x[::-1] > -0.3)
+        return judge(x, rng.normal(size=n), np.empty((n, 0))).pvalues.min() < 0.05
+
+    assert sum(map(any_flagged, range(20))) <= 2
+
+
+def test_a_far_row_on_a_parabola_is_no_outlier_but_a_wild_response_beside_it_is():
+    x, _, rng = normal(200, 2)
+    x[:, 0] = stats.t(2.5).ppf((np.arange(200) + 0.5) / 200)
+    y = x[:, 0] ** 2 + 0.5 * rng.normal(size=200)
+    assert judge(x, y, x[:, :1]).pvalues.min() > 0.05
+    y[-3] = -300
+    assert np.flatnonzero(judge(x, y, x[:, :1]).pvalues < 0.05).tolist() == [197]
+
+
+def test_a_row_that_is_doubtful_both_in_a_cell_and_in_its_response_is_flagged():
+    x, y, _ = normal(200, 3)
+    variates = x[:, :1] + x[:, 1:2]
+    far_x, far_y = x.copy(), y.copy()
+    far_x[0, 2], far_y[0] = 6, variates[0, 0] + 2.5
+    assert judge(far_x, y, variates).pvalues[0] > 0.05
+    assert judge(x, far_y, variates).pvalues[0] > 0.05
+    assert judge(far_x, far_y, variates).pvalues[0] < 0.05
 
 
 def test_every_model_gives_each_kind_of_error_its_reason(model):
@@ -141,8 +175,7 @@ def test_outlyingness_orders_the_rows_as_the_test_does(hitters):
     assert results.outlier_test()["pvalue"][scores.sort_values().index].is_monotonic_decreasing
     for alpha in 0.001, 0.01, 0.05:
         assert flagged(results, alpha).keys() == set(scores.index[scores > cutoff(alpha, 263)])
-    errors = {"Steve Sax", "Jeffrey Leonard", "Terry Kennedy", "Mike Schmidt", "Steve Balboni"}
-    assert errors <= set(scores.nlargest(7).index)
+    assert flagged(results).keys() == ENTRY_ERRORS
     assert "too low" in results.get_influence("approx").reason["Steve Sax"]
 
 

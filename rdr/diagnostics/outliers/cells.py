@@ -1,6 +1,6 @@
 """Checks of the predictors: each cell in its column and in its row, and each row as a whole."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,55 +14,88 @@ from rdr.diagnostics.outliers.scales import (
     unit_columns,
 )
 from rdr.diagnostics.outliers.subsets import sound_rows
+from rdr.diagnostics.outliers.tails import DECILE, Prior
 
-COLUMN_SHARE, ROW_SHARE, DISTANCE_SHARE = 0.35, 0.3, 0.1  # Of the level.
+COLUMN_SHARE, ROW_SHARE, DISTANCE_SHARE = 0.3, 0.2, 0.05  # Of the level.
 
+KINSHIP = 240  # The strength of the prior that a column's tail is like the other columns'.
+CAUTION = (
+    15  # Over the number of cells, it is added to the index, since a few may hide a long tail.
+)
+MANY_ROWS = 200  # Beyond these, a column tells its own tail, and the others' count for ever less.
 ROWS_PER_COLUMN = 3  # With fewer, a cell is predicted from a few columns and not from all.
 PARTNERS = 3  # That few.
+PREDICTABLE = 0.8  # With more of its spread left over, a column's residuals only repeat its cells.
 DEGREES = 30  # Of the multivariate t law, under which a far row's cells are less predictable.
 LEAST_LEVEL = 3  # A dummy that marks fewer rows would only excuse them.
 BENDS = (30, 30, 10, 10, 5, 5, 3, 3, 2, 2, 1.5, 1.5, 1.5)  # Huber's, falling to reach far levels.
 
 
-def cell_checks(columns: list[Column], fitted: Array) -> Iterator[Check]:
-    """Yield the checks of some rows' predictors, from fits to the `fitted` ones."""
+def cell_checks(columns: list[Column], fitted: Array) -> list[Check]:
+    """Return the checks of some rows' predictors, from fits to the `fitted` ones."""
     fine = [j for j, column in enumerate(columns) if not column.coarse]
     judged = [j for j, column in enumerate(columns) if not column.binary]
-    adjusted, reluctance = {}, 1.0
+    adjusted, prior = {}, _usual_tail([columns[j].values[fitted] for j in judged])
     if fine:
         cells = np.array([columns[j].values for j in fine]).T
-        reluctance = _reluctance(cells[fitted])
         factors = [np.clip(column.values, -4, 4) for column in columns if column.coarse]
         cells = _without_effects(cells, factors, fitted)
         adjusted = dict(zip(fine, cells.T, strict=True))
-    alone = len(columns) == 1
+    checks = []
+    if fine and len(columns) > 1:
+        noise = np.array([columns[j].noise for j in fine])
+        wide = len(fitted) < ROWS_PER_COLUMN * len(fine)
+        found = _from_partners(cells, noise) if wide else _from_all(cells, noise, fitted)
+        predictable = np.flatnonzero(found.spreads < PREDICTABLE)
+        for k in predictable:
+            share = ROW_SHARE / len(predictable)
+            deviates = found.deviates[:, k]
+            checks.append(Check(Kind.CELL_GIVEN_ROW, deviates, share, fine[k], prior=prior))
+        if len(fine) > 1:
+            deviates = _distance_deviates(found.squares, len(fine) - 1)
+            checks.append(Check(Kind.ROW, deviates, DISTANCE_SHARE, prior=prior))
     for j in judged:
-        column, share = (
-            columns[j],
-            COLUMN_SHARE / len(judged) + alone * (ROW_SHARE + DISTANCE_SHARE),
-        )
-        yield Check(Kind.CELL, column.values, share, j, column, adjusted.get(j), reluctance)
-    if alone or not fine:
-        return
-    noise = np.array([columns[j].noise for j in fine])
-    wide = len(fitted) < ROWS_PER_COLUMN * len(fine)
-    residuals, squares = _from_partners(cells, noise) if wide else _from_all(cells, noise, fitted)
-    for j, deviates in zip(fine, residuals.T, strict=True):
-        yield Check(Kind.CELL_GIVEN_ROW, deviates, ROW_SHARE / len(fine), j, reluctance=reluctance)
-    if len(fine) > 1:
-        deviates = _distance_deviates(squares, len(fine) - 1)
-        yield Check(Kind.ROW, deviates, DISTANCE_SHARE, reluctance=reluctance)
+        column, share = columns[j], COLUMN_SHARE / len(judged)
+        checks.append(Check(Kind.CELL, column.values, share, j, column, adjusted.get(j), prior))
+    return checks
 
 
-def _reluctance(cells: Array) -> float:
-    """Return how much the typical column speaks against long tails: 3 if normal, 0 if Cauchy.
+class _Regressions(NamedTuple):
+    """Each column's regression on the others.
 
-    The measure is the ratio of the absolute deviations' 85% point to their median. It is 2.1 for
-    the normal law, 2.5 for t(3), and 4.2 for Cauchy's. One column cannot speak for itself.
+    Attributes
+    ----------
+    deviates : ndarray
+        Each cell's standardised residual.
+    spreads : ndarray
+        The spread of each column's residuals, in units of the column's own.
+    squares : ndarray
+        Each row's squared distance without its strangest cell, which has a check of its own.
     """
-    middle, upper = np.quantile(np.abs(cells), [0.5, 0.85], axis=0)
-    ratio, count = max(np.median(upper / np.maximum(middle, 0.3)), 2), cells.shape[1]
-    return min((2.38 / ratio) ** (10 * (count - 1) / (count + 1)), 3)
+
+    deviates: Array
+    spreads: Array
+    squares: Array
+
+
+def _usual_tail(columns: list[Array]) -> Prior:
+    """Return a prior centred on the columns' mean tail index. One column cannot speak for itself.
+
+    A column's length is the distance from its median to its farther decile, over its interquartile
+    range. That is 0.95 for the normal law, and a little more in a sample. It is 1.07 for t(3) and
+    1.54 for Cauchy's law, so twice the log of its ratio to the normal one is about the index.
+    """
+    if len(columns) < 2:
+        return Prior()
+    chances, n = [DECILE, 0.25, 0.5, 0.75, 1 - DECILE], len(columns[0])
+    lowest, low, middle, high, highest = np.quantile(columns, chances, axis=1)
+    varied = high > low
+    if varied.sum() < 2:
+        return Prior()
+    lengths = np.maximum(highest - middle, middle - lowest)[varied] / (high - low)[varied]
+    indices = 2 * np.log(lengths / (0.95 + 0.5 / np.sqrt(n)))
+    usual = np.clip(np.minimum(indices, 1.5).mean() + CAUTION / (n * len(indices)), 0, 1)
+    return Prior(float(usual) * min(MANY_ROWS / n, 1), KINSHIP)
 
 
 def _distance_deviates(squares: Array, df: int) -> Array:
@@ -88,26 +121,26 @@ def _without_effects(cells: Array, factors: list[Array], fitted: Array) -> Array
     return cells - (effects.T @ design.T).T
 
 
-def _from_all(cells: Array, noise: Array, fitted: Array) -> tuple[Array, Array]:
-    """Return each cell's deviate given the rest of its row, and each row's squared distance.
-
-    The distance leaves out the row's strangest cell, which has a check of its own.
-    """
+def _from_all(cells: Array, noise: Array, fitted: Array) -> _Regressions:
+    """Regress each column on all the others."""
     some = np.clip(cells[fitted], -BOUND, BOUND)
     sound = sound_rows(np.ones((len(some), 1)), some, noise)
     size, q = sound.sum(), cells.shape[1]
     center = some[sound].mean(axis=0)
     centered = some[sound] - center
     scatter = centered.T @ centered / size + np.diag(noise)
-    precision, centered = np.linalg.inv(scatter), cells - center
+    precision = np.linalg.inv(scatter)
+    leverages = np.einsum("ij,ij->i", centered @ precision, centered) / (size - 1)
+    centered = cells - center
     residuals = (precision @ centered.T).T
     squares = np.einsum("ij,ij->i", residuals, centered)
     residuals /= np.sqrt(precision.diagonal())
     # A row that was fitted is judged as if it had not been, by the formulas for deletion.
     own = fitted[sound]
-    left = np.maximum(1 - squares[own] / (size - 1), 1e-9)[:, None]
+    left = np.maximum(1 - leverages, 1e-9)[:, None]
     residuals[own] /= np.sqrt(left * (left + residuals[own] ** 2 / (size - 1)))
     squares[own] /= left[:, 0]
+    spreads = robust_spread(residuals[fitted]) / np.sqrt(precision.diagonal())
     least = squares.copy()
     for deviates in residuals.T:
         # The rest of the row's distance. The floor is the rounding error of the difference.
@@ -115,17 +148,15 @@ def _from_all(cells: Array, noise: Array, fitted: Array) -> tuple[Array, Array]:
         deviates /= np.sqrt((DEGREES + others) / (DEGREES + q - 1))
         deviates /= max(float(robust_spread(deviates[fitted])), 0.5)
         np.minimum(least, others, out=least)
-    return residuals, least
+    return _Regressions(residuals, spreads, least)
 
 
-def _from_partners(cells: Array, noise: Array) -> tuple[Array, Array]:
-    """Return each cell's deviate given the few columns that are most correlated with its own.
-
-    Also return each row's sum of squares, less that of its farthest cell.
-    """
+def _from_partners(cells: Array, noise: Array) -> _Regressions:
+    """Regress each column on the few that are most correlated with it. Distances are Euclidean."""
     n, q = cells.shape
     unit = unit_columns(cells)
     count, residuals = min(PARTNERS, q - 1), np.empty((n, q), order="F")
+    left_over = np.empty(q)
     for block in np.array_split(np.arange(q), -(-q // 500)):
         correlations = np.abs(unit[:, block].T @ unit)
         correlations[np.arange(len(block)), block] = 0
@@ -143,4 +174,5 @@ def _from_partners(cells: Array, noise: Array) -> tuple[Array, Array]:
             errors = targets - (design @ slopes)[:, :, 0]
             spreads = np.sqrt(robust_spread(errors.T) ** 2 + noise[block])[:, None]
         residuals[:, block] = (errors / spreads / np.sqrt(far / far.mean(axis=1)[:, None])).T
-    return residuals, np.sort(np.square(cells), axis=1)[:, :-1].sum(axis=1)
+        left_over[block] = spreads[:, 0]
+    return _Regressions(residuals, left_over, np.sort(np.square(cells), axis=1)[:, :-1].sum(axis=1))

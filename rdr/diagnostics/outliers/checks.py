@@ -10,17 +10,20 @@ from rdr._typing import Array
 from rdr.diagnostics.outliers.cells import LEAST_LEVEL, cell_checks
 from rdr.diagnostics.outliers.evidence import Check, Evidence, Kind, thinned
 from rdr.diagnostics.outliers.labels import label_checks
-from rdr.diagnostics.outliers.residuals import enough_rows, response_deviates
+from rdr.diagnostics.outliers.residuals import response_deviates, supported
 from rdr.diagnostics.outliers.scales import FEW_VALUES, Column, rescale
+from rdr.diagnostics.outliers.tails import Prior
 from rdr.sample.censored import Censored
 from rdr.sample.multiple import Multiple
 from rdr.sample.responses import Classes, Numeric, Ordered, Response
 from rdr.sample.stratified import Stratified
 
-# Shares of the level. With the predictors' they add up to 1.2, since the checks overlap.
-RESIDUAL_SHARE, RESPONSE_SHARE = 0.35, 0.1
+# Shares of the level. With the predictors' they add up to 1.2, since each is spent in full only on
+# a long tail, and the checks overlap.
+RESIDUAL_SHARE, RESPONSE_SHARE = 0.65, 0.03
 
-RELUCTANCE = 0.6  # A misfitted link lengthens the tails of residuals, so those are believed sooner.
+# Real residuals have tails about as long as t(3)'s. A sample must show that its own are longer.
+RESIDUAL_PRIOR = Prior(usual=0.3, strength=800)
 FITTED_ROWS = 5000  # Scales and regressions are fitted to no more rows. Every row is judged.
 LEAST_ROWS = 8  # Fewer are not judged.
 CLASS_ROWS = 30  # A smaller class or stratum has its own means, but shares its spreads with others.
@@ -38,15 +41,15 @@ class Rows:
         These rows, in an order that does not depend on how they were given.
     positions : ndarray
         Where they are in the sample.
-    powers : bool
-        Whether skewed columns may be judged by a root or logarithm.
+    lenient : bool
+        Whether to judge skewed columns by a root or logarithm, and to allow for extrapolation.
     """
 
     x: Array
     variates: Array
     order: Array
     positions: Array
-    powers: bool
+    lenient: bool
 
     @property
     def fitted(self) -> Array:
@@ -57,7 +60,7 @@ class Rows:
             return self
         order = (np.cumsum(mask) - 1)[self.order[mask[self.order]]]
         x = self.x.T[:, mask].T
-        return Rows(x, self.variates[mask], order, self.positions[mask], self.powers)
+        return Rows(x, self.variates[mask], order, self.positions[mask], self.lenient)
 
     def apart(self, codes: Array) -> Iterator[tuple[Array, "Rows"]]:
         """Yield each large class's mask and rows, and the small classes' together, with dummies."""
@@ -74,7 +77,7 @@ class Rows:
             yield inside, some
 
     def rescale(self, values: Array) -> Column:
-        return rescale(values, self.fitted, self.powers)
+        return rescale(values, self.fitted, self.lenient)
 
 
 @singledispatch
@@ -118,11 +121,12 @@ def _classes(response: Classes | Ordered, rows: Rows, evidence: Evidence) -> Non
     # Predictors that are ordinary in the whole sample can at most be in the wrong class.
     pooled = Evidence(len(rows.x))
     _check_predictors(replace(rows, positions=np.arange(len(rows.x))), pooled)
-    evidence.pvalues[rows.positions[(pooled.pvalues == 1) & (pooled.deviates < ORDINARY)]] = 1
+    evidence.of_predictors[rows.positions[(pooled.pvalues == 1) & (pooled.deviates < ORDINARY)]] = 1
     # Variates of mostly tied columns come in lumps, whose gaps would be taken for evidence.
     tied = np.mean([len(np.unique(c)) <= FEW_VALUES for c in rows.x[rows.fitted].T])
-    if tied < 0.5 and enough_rows(len(rows.x), rows.x.shape[1], rows.variates.shape[1]):
-        checks = label_checks(response.levels, rows.variates, rows.fitted, RESIDUAL_SHARE)
+    variates = supported(rows.variates, *rows.x.shape)
+    if tied < 0.5 and variates.size:
+        checks = label_checks(response.levels, variates, rows.fitted, RESIDUAL_SHARE)
         for check, members in checks:
             evidence.add(check, rows.positions[members])
 
@@ -158,15 +162,18 @@ def _check_numbers(
         if at_end.sum() > max(END_SHARE * len(y), 3):
             free &= ~at_end
     floors = np.broadcast_to(np.where(lower_bounds, 0, -np.inf), len(y))
-    unexplained = np.maximum(whole.values, floors)
+    unexplained, spare = np.maximum(whole.values, floors), RESIDUAL_SHARE
     if free.sum() >= LEAST_ROWS:
         some = rows.where(free)
         target, cells = (whole, cells) if some is rows else (some.rescale(y[free]), cells[free])
         if not target.coarse:
-            deviates = response_deviates(target, cells, some.variates, some.fitted)
+            deviates = response_deviates(target, cells, some.variates, some.fitted, rows.lenient)
             unexplained[free] = left = np.maximum(deviates, floors[free])
-            kind, share = Kind.RESPONSE_GIVEN_ROW, RESIDUAL_SHARE / count
-            check = Check(kind, deviates, share, column, None, left, RELUCTANCE)
-            evidence.add(check, some.positions)
-    check = Check(Kind.RESPONSE, whole.values, RESPONSE_SHARE / count, column, whole, unexplained)
+            kind, share, spare = Kind.RESPONSE_GIVEN_ROW, RESIDUAL_SHARE / count, 0
+            evidence.add(
+                Check(kind, deviates, share, column, None, left, RESIDUAL_PRIOR), some.positions
+            )
+    # The response's own tail is as long as its errors', though that may show only at the very end.
+    share = (RESPONSE_SHARE + spare / 2) / count
+    check = Check(Kind.RESPONSE, whole.values, share, column, whole, unexplained, RESIDUAL_PRIOR)
     evidence.add(check, rows.positions)

@@ -1,22 +1,22 @@
 """What is known against each row so far, over all the checks that have been made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri, stdtr, stdtrit
 
 from rdr._typing import Array
 from rdr.diagnostics.outliers.scales import Column
-from rdr.diagnostics.outliers.tails import tail_pvalues
+from rdr.diagnostics.outliers.tails import Prior, tail_pvalues
 
 DOUBT = 0.05  # Rows with p-values below this are ordered by them, and the rest by their deviates.
 GROUP_ROWS, GROUP_SHARE = 15, 0.02  # Far rows that reach both are a minority, and not outliers.
 LARGE_GROUP = 0.25  # So is this share of a small sample.
 CODE_CHANCE = 0.02  # At most the chance that a clean column ends at a value such as 99 or 999.
-FOLDED_ROWS = 300  # With fewer rows, the two tails of symmetric values are pooled.
+FOLDED_ROWS = 300  # With more rows, each tail of a column is long enough to be judged alone.
 LONG_TAIL = 60  # Rows. A tail's length is measured this far in, past any few outliers.
-DAMPING = 0.7  # A power on sizes beyond there, where real predictors' tails lengthen further.
+DAMPING = 0.7  # A power on sizes beyond there and 2, where real predictors' tails lengthen.
 MANY_ROWS = 20_000  # With more, cells within two deviations are not scored, to save time.
 
 
@@ -47,8 +47,8 @@ class Check:
         The column, if the deviates are its own values.
     unexplained : ndarray, optional
         What is left of each deviate after allowing for something else about its row.
-    reluctance : float
-        How much more reluctant than usual to be to believe in a long tail.
+    prior : Prior
+        What is expected of the length of the deviates' tail.
     """
 
     kind: Kind
@@ -57,7 +57,7 @@ class Check:
     column: int = 0
     source: Column | None = None
     unexplained: Array | None = None
-    reluctance: float = 1.0
+    prior: Prior = field(default_factory=Prior)
 
 
 class Evidence:
@@ -65,8 +65,8 @@ class Evidence:
 
     Attributes
     ----------
-    pvalues : ndarray
-        The least of the checks' p-values, each divided by its check's share of the level.
+    of_predictors, of_response : ndarray
+        The least of those checks' p-values, each divided by its check's share of the level.
     deviates : ndarray
         The greatest of the checks' deviates, less allowances for their number and for long tails.
     remoteness : ndarray
@@ -76,23 +76,30 @@ class Evidence:
     """
 
     def __init__(self, n: int) -> None:
-        self.pvalues, self.deviates, self.remoteness = np.ones(n), np.zeros(n), np.zeros(n)
+        self.of_predictors, self.of_response = np.ones(n), np.ones(n)
+        self.deviates, self.remoteness = np.zeros(n), np.zeros(n)
         self.findings, self._strengths = np.zeros((n, 3), np.int32), np.zeros(n)
+
+    @property
+    def pvalues(self) -> Array:
+        """The product. A clean sample seldom has its strangest error and cells in one row."""
+        return self.of_predictors * self.of_response
 
     def add(self, check: Check, rows: Array) -> None:
         """Make a check whose deviates belong to some rows."""
         signs: list[Array | int] = [1, -1]
         if check.kind == Kind.ROW:
             signs = [1]
-        elif len(rows) < FOLDED_ROWS and _symmetric(check.deviates):
+        elif _folded(check):
             signs = [np.where(check.deviates < 0, -1, 1)]
         for sign in signs:
             side = _Side(check, sign, check.share / len(signs))
             some, scores = side.scores()
             self.deviates[rows[some]] = np.maximum(self.deviates[rows[some]], scores)
             self._blame(check, rows, some, scores / (1 + scores))
-            top, pvalues = side.pvalues(len(rows) / len(self.pvalues))
-            self.pvalues[rows[top]] = np.minimum(self.pvalues[rows[top]], pvalues)
+            top, pvalues = side.pvalues(len(rows) / len(self.deviates))
+            least = self.of_response if check.kind >= Kind.RESPONSE else self.of_predictors
+            least[rows[top]] = np.minimum(least[rows[top]], pvalues)
             top = top[pvalues < DOUBT]
             self._blame(check, rows, top, 1 + side.sizes[top] * PLAINNESS.get(check.kind, 1))
 
@@ -127,17 +134,20 @@ class _Side:
     def pvalues(self, portion: float) -> tuple[Array, Array]:
         """Return the top rows and their p-values, if the check saw this portion of the sample."""
         n, source, share = len(self.sizes), self.check.source, self.share * portion
-        # No tail is taken to be shorter than the normal law's, unless a power shortened it.
+        # No tail is taken to be shorter than the normal law's, unless a power shortened it. The
+        # deviates' unit is a median of n, which is worth about n / 2 degrees of freedom.
         stretch = 2 if source and source.transformed else 1
-        least = CODE_CHANCE if source and source.coded.any() else 1
-        if least * n * ndtr(-stretch * self.sizes.max()) > share:
+        least = -stdtrit(n / 2, 1 / n) / stretch
+        if self.sizes.max() < least:
             return np.empty(0, int), np.empty(0)
         group = min(max(GROUP_ROWS, GROUP_SHARE * n), LARGE_GROUP * n)
         most = n if self.errors else int(np.ceil(group)) - 1
         zero = source.zero if source else np.nan
         zero = abs(zero) if self.folded else float(self.sign * zero)
-        top, pvalues = tail_pvalues(self.values, most, self.check.reluctance, zero, self.folded)
-        pvalues = np.maximum(pvalues, n * ndtr(-stretch * self.sizes[top]))
+        top, pvalues = tail_pvalues(
+            self.values, least, most, self.check.prior, zero, self.folded, not self.errors
+        )
+        pvalues = np.maximum(pvalues, n * stdtr(n / 2, -stretch * self.sizes[top]))
         if source:
             pvalues[source.coded[top] & (pvalues < 0.5)] *= CODE_CHANCE
         return top, pvalues / share
@@ -146,6 +156,14 @@ class _Side:
 def thinned(values: Array, most: int) -> Array:
     """Return evenly spaced entries, no more than `most` of them."""
     return values[:: -(-len(values) // most)]
+
+
+def _folded(check: Check) -> bool:
+    """Return whether to pool a check's two tails, which doubles the rows that tell their length."""
+    if len(check.deviates) >= FOLDED_ROWS:  # The longer side of the errors then sets the tail.
+        return check.kind == Kind.RESPONSE_GIVEN_ROW
+    # The short side of a column with a pile at one end would make its long side look bounded.
+    return _symmetric(check.deviates) and not (check.source and check.source.coarse)
 
 
 def _symmetric(values: Array) -> bool:
@@ -165,5 +183,6 @@ def _shortened(sizes: Array, values: Array, folded: bool) -> Array:
     depth = min(LONG_TAIL, n // 5) * sides
     normal = -ndtri(depth / (n * sides))
     length = max(np.partition(values, -depth)[-depth] / normal, 1)
-    ratios = sizes / (length * normal)
-    return np.minimum(normal * ratios, normal * ratios ** (DAMPING / length))
+    knee = max(normal, 2)
+    ratios = sizes / (length * knee)
+    return knee * np.minimum(ratios, ratios ** (DAMPING / length))

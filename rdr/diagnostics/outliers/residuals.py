@@ -1,11 +1,11 @@
 """A numeric response's deviate from what its row's predictors suggest.
 
-The variates may themselves have been fitted to the outliers, so they are used only where rows are
-plenty, or where they predict much better than a high-breakdown linear fit does.
+The variates may themselves have been fitted to the outliers, so only as many are used as the rows
+can support. In a small sample they must also predict much better than a high-breakdown plane.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,12 +28,12 @@ EXTRAPOLATION = 0.4  # The relative error that is allowed for there.
 BLOCK = 8192  # Rows whose features are held at once.
 
 
-def enough_rows(n: int, p: int, d: int) -> bool:
-    """Return whether there are variates, and rows enough that they are not overfitted."""
-    return 0 < ROWS_PER_LOADING * p * d <= n
+def supported(variates: Array, n: int, p: int) -> Array:
+    """Return the leading variates that n rows of p columns can fit without overfitting."""
+    return variates[:, : n // (ROWS_PER_LOADING * p)]
 
 
-def response_deviates(y: Column, x: Array, variates: Array, fitted: Array) -> Array:
+def response_deviates(y: Column, x: Array, variates: Array, fitted: Array, lenient: bool) -> Array:
     """Return each row's deleted residual, over its local spread.
 
     Parameters
@@ -42,36 +42,58 @@ def response_deviates(y: Column, x: Array, variates: Array, fitted: Array) -> Ar
         The predictors, in robust units.
     fitted : ndarray
         The rows on which to fit.
+    lenient : bool
+        Whether to widen the spread where the fit is an extrapolation.
     """
-    n, p, d = len(fitted), x.shape[1], variates.shape[1]
+    n, p = len(fitted), x.shape[1]
     variates = _standardized(variates, fitted)
-    small, curved = n < max(SMALL, 10 * p), enough_rows(n, p, d)
+    trusted = supported(variates, n, p)
+    small, curved = n < max(SMALL, 10 * p), trusted.size > 0
     if curved and not small:
-        fit = _curve(y, x, variates, fitted)
+        fit = _curve(y, x, trusted, fitted)
     else:
         fit = _plane(y, x if n >= 3 * p + 3 else _strongest(y, x, fitted), fitted)
-    if small and (curved or n >= FEW_ROWS):
-        # Without variates to trust, the plane may still need bending.
-        along = variates if curved else _standardized(fit.predictions[:, None], fitted)
-        curve = _curve(y, x[:, :0], along, fitted)
-        fit = curve if curve.spread < CLEARLY_BETTER * fit.spread or not curved else fit
+    if small and curved:
+        curve = _curve(y, x[:, :0], trusted, fitted)
+        fit = curve if curve.spread < CLEARLY_BETTER * fit.spread else fit
+    elif small and n >= FEW_ROWS:
+        fit = _bent(fit, y, fitted)
     spreads = np.full(len(x), fit.spread)
     if n >= SMALL:
         spreads = _local_spreads(fit, variates, fitted)
-    depth = min(EDGE_ROWS, n // 10)
-    low, high = np.sort(fit.predictions[fitted])[[depth, -1 - depth]]
-    beyond = fit.predictions - np.clip(fit.predictions, low, high)
-    # Half a step is added for ties, so that lumps of equal residuals are not taken for gaps.
-    return fit.residuals / np.sqrt(spreads**2 + 3 * y.noise + (beyond * EXTRAPOLATION) ** 2)
+    variances = spreads**2 + 3 * y.noise  # Half a step, lest lumps of ties be taken for gaps.
+    if lenient:
+        variances += _extrapolation_errors(fit, fitted) ** 2
+    return fit.residuals / np.sqrt(variances)
 
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    """Each row's prediction from the other rows, its residual, and the residuals' spread."""
+    """Each row's prediction from the other rows, its leverage and residual, and their spread.
+
+    A curve also has `bends`, the variates along which it may bend.
+    """
 
     predictions: Array
+    leverages: Array
     residuals: Array
     spread: float
+    bends: Array | None = None
+
+
+def _extrapolation_errors(fit: _Fit, fitted: Array) -> Array:
+    """Return the error to allow for a row that lies beyond the others, and 0 for the rest.
+
+    A parabola with range R leaves its tangent by 4 R e ** 2, at a share e of its width further on.
+    """
+    places = fit.predictions[:, None] if fit.bends is None else np.c_[fit.predictions, fit.bends]
+    depth = min(EDGE_ROWS, len(fitted) // 10)
+    low, high = np.sort(places[fitted], axis=0)[[depth, -1 - depth]]
+    beyond = np.abs(places - np.clip(places, low, high))
+    if fit.bends is None:
+        return EXTRAPOLATION * beyond[:, 0]
+    shares = np.max(beyond / np.maximum(high - low, 0.1), axis=1)
+    return EXTRAPOLATION * (high - low)[0] * shares * (1 + 4 * shares)
 
 
 def _standardized(values: Array, fitted: Array) -> Array:
@@ -122,7 +144,15 @@ def _curve(y: Column, x: Array, variates: Array, fitted: Array) -> _Fit:
         slopes = np.linalg.solve(weighted @ design + np.diag(penalties), weighted @ targets)
         errors = targets - design @ slopes
         spread = np.sqrt(robust_spread(errors) ** 2 + y.noise)
-    return _deleted(features, penalties, y.values, weights, fitted)
+    return replace(_deleted(features, penalties, y.values, weights, fitted), bends=variates)
+
+
+def _bent(plane: _Fit, y: Column, fitted: Array) -> _Fit:
+    """Fit a curve to a plane's predictions, whose own errors grow with their leverage."""
+    along = _standardized(plane.predictions[:, None], fitted)
+    curve = _curve(y, along[:, :0], along, fitted)
+    residuals = curve.residuals / np.sqrt(1 + plane.leverages)
+    return replace(curve, residuals=residuals, spread=float(robust_spread(residuals[fitted])))
 
 
 def _kernel(points: Array, knots: Array) -> Array:
@@ -165,8 +195,9 @@ def _deleted(
     left = np.maximum(1 - weights * leverages[fitted], 1e-9)
     predictions[fitted] = targets - (targets - predictions[fitted]) / left
     leverages[fitted] /= left
-    residuals = (y - predictions) / np.sqrt(1 + np.abs(leverages))
-    return _Fit(predictions, residuals, float(robust_spread(residuals[fitted])))
+    leverages = np.abs(leverages)
+    residuals = (y - predictions) / np.sqrt(1 + leverages)
+    return _Fit(predictions, leverages, residuals, float(robust_spread(residuals[fitted])))
 
 
 def _local_spreads(fit: _Fit, variates: Array, fitted: Array) -> Array:

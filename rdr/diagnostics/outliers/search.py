@@ -78,20 +78,21 @@ def _first_copies(x: Array, response: Response, order: Array) -> Array:
 def _find(x: Array, response: Response, variates: Array, order: Array) -> Outliers:
     # A loaded result's variates differ by rounding error, which must not change the order.
     n, variates = len(x), variates.round(9)
-    rows = Rows(np.asfortranarray(x), variates, order, np.arange(n), powers=True)
+    rows = Rows(np.asfortranarray(x), variates, order, np.arange(n), lenient=True)
     evidence = Evidence(n)
     check_rows(response, rows, evidence)
     pvalues = evidence.pvalues
-    if n < FEW_ROWS:  # Order the rows on the given scales, but flag only those far on both.
+    if n < FEW_ROWS:  # Order the rows without leniency, but flag only those far either way.
         evidence = Evidence(n)
-        check_rows(response, replace(rows, powers=False), evidence)
+        check_rows(response, replace(rows, lenient=False), evidence)
         pvalues = np.maximum(pvalues, evidence.pvalues)
 
     # The deviates are squeezed below the outlyingness of every row whose p-value raises doubt.
     deviates = np.hypot(evidence.deviates, evidence.remoteness) - np.log(pvalues + TINY) / 2
     scores = deviates / np.sqrt(1 + (deviates / cutoff(DOUBT, n)) ** 2)
     doubted = pvalues < DOUBT
-    scores[doubted] = cutoff(pvalues[doubted], n) + TIE_BREAK * np.log1p(deviates[doubted])
+    ties = np.log1p(deviates[doubted]) + evidence.remoteness[doubted]
+    scores[doubted] = cutoff(pvalues[doubted], n) + TIE_BREAK * ties
     # Raising a p-value keeps it valid. These are raised to agree with the order.
     above = np.flatnonzero(scores >= scores[pvalues < 1].min(initial=np.inf))
     above = above[np.lexsort((-pvalues[above], -scores[above]))]
