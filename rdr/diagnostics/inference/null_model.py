@@ -3,6 +3,7 @@
 import numpy as np
 
 from rdr._typing import Array
+from rdr.diagnostics.inference.details import details
 from rdr.diagnostics.inference.least_squares import DEPENDENT, TINY, Span, squares
 from rdr.diagnostics.inference.ridges import Pursuit, Ridge
 from rdr.diagnostics.inference.rows import Rows
@@ -64,6 +65,7 @@ class NullModel:
         self.own = pursuit.explain(linear.removed, 1, trending=term)
         if self.own:
             self.own += pursuit.explain(linear.removed, 1, trending=term, least=SECOND_SHARE)
+        self._details = details(pursuit, rows, linear.removed, self.own + self.mean, self.axes)
 
         self._link: Ridge | None = None
         if self.mean or (single_index and pursuit.spare > len(rows.x) ** 0.25 + 2):
@@ -116,8 +118,8 @@ class NullModel:
         return rows.without(self.columns)[0].extended(curves * rows.root_weights)
 
     def _curves(self, x: Array) -> Array:
-        ridges = self.mean + self.spread + self.own
-        return np.hstack([x[:, :0], *(ridge.features(x) for ridge in ridges)])
+        curves = self.mean + self.spread + self.own + self._details
+        return np.hstack([x[:, :0], *(curve.features(x) for curve in curves)])
 
 
 def _coefficients(features: Array, targets: Array, linear: Span) -> Array:

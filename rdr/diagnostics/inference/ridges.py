@@ -32,10 +32,15 @@ ROWS_PER_FEATURE = 3  # Ridges stop at a third of the residual df, to leave the 
 MOST_CURVED = 10  # Of the targets, how many suggest starts. Each costs a matrix.
 
 
-def knots_of(indices: Array) -> Array:
+def beats_chance(gain: float, df: int, margin: float = WORTH_KEEPING) -> bool:
+    """Return whether a chi-squared is above its mean by a `margin` of standard deviations."""
+    return bool(gain > df + margin * np.sqrt(2 * df))
+
+
+def knots_of(indices: Array, fineness: int = 1) -> Array:
     """Return about n^(1/4) knots for each row of `indices`, at quantiles that crowd the tails."""
     n = indices.shape[-1]
-    count = min(int(n**0.25) + 1, MOST_KNOTS)
+    count = fineness * min(int(n**0.25) + 1, MOST_KNOTS)
     places = (1 - np.cos(np.pi * np.arange(1, count + 1) / (count + 1))) / 2 * (n - 1)
     ordered = np.sort(indices)
     below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
@@ -136,11 +141,18 @@ class Pursuit:
                 break
             if best.gain < least * self._independent(residuals) * residuals.shape[1]:
                 break
-            self.spare -= len(best.coefficients)
-            features = spline(self.indices @ best.direction, best.knots).T
-            self.span = self.span.extended(features * self.root_weights)
+            self.add(spline(self.indices @ best.direction, best.knots).T)
             ridges.append(Ridge(self.to_x @ best.direction, best.knots, best.coefficients[:, 0]))
         return ridges
+
+    def add(self, features: Array) -> None:
+        """Take some regressors into the model."""
+        self.spare -= features.shape[1]
+        self.span = self.span.extended(features * self.root_weights)
+
+    def gain(self, basis: Array, residuals: Array) -> float:
+        """Return the score statistic of orthonormal regressors, for orthonormal residuals."""
+        return float(np.sum((basis.T @ residuals) ** 2) * self._independent(residuals))
 
     def _best(self, targets: Array, residuals: Array) -> Trial | None:
         """Return the better of the best axis and the best free direction, if it beats chance."""
@@ -149,11 +161,11 @@ class Pursuit:
         free = self._try(self._starts(targets, residuals), residuals)
         free = max(free, on_axis, key=lambda trial: trial.gain)
         df = free.coefficients.size
-        if free.gain > df + WORTH_REFINING * np.sqrt(2 * df):
+        if beats_chance(free.gain, df, WORTH_REFINING):
             free = self._refined(free, residuals)
         free = free._replace(gain=free.gain - DIRECTION_COST * len(free.direction))
         best = max(on_axis, free, key=lambda trial: trial.gain)
-        return best if best.gain > df + WORTH_KEEPING * np.sqrt(2 * df) else None
+        return best if beats_chance(best.gain, df) else None
 
     def _starts(self, targets: Array, residuals: Array) -> Array:
         """Return directions of the targets' linear trend, and principal Hessian directions."""
