@@ -10,7 +10,7 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.diagnostics.inference.least_squares import TINY, squares
-from rdr.diagnostics.inference.ridges import Pursuit, Ridge, beats_chance, knots_of
+from rdr.diagnostics.inference.ridges import Pursuit, Ridge, beyond_chance, knots_of
 from rdr.diagnostics.inference.rows import Rows
 
 CURVED = 3.0  # The chi-squared per df at which the ridges plainly explain the term.
@@ -59,7 +59,7 @@ def _admitted(pursuit: Pursuit, features: Array, term: Array, cost: float) -> bo
     basis = pursuit.span.residual_basis(features * pursuit.root_weights)
     residuals = pursuit.span.residual_basis(term)
     gain, df = pursuit.gain(basis, residuals) - cost, basis.shape[1] * residuals.shape[1]
-    if features.shape[1] > pursuit.spare or not df or not beats_chance(gain, df):
+    if features.shape[1] > pursuit.spare or not df or gain <= beyond_chance(df):
         return False
     pursuit.add(features)
     return True

@@ -23,6 +23,7 @@ from rdr.diagnostics.inference.rows import Rows
 MOST_KNOTS = 10  # They follow a link with four turns, and more are slow on a long sample.
 SHORTLIST = 2  # Axes that are fitted in full, after a quick ranking of them all.
 STEPS = 3  # Of Gauss and Newton for a direction. More did not change the tests' levels.
+LEAST_PROGRESS = 2.0  # In the chi-squared. The next step would mostly gain much less still.
 STEP_LENGTHS = np.array([1.0, 0.4])  # Both are tried, since a full step may overshoot.
 DAMPING = 1e-3  # Levenberg's, as a share of the mean curvature.
 WORTH_REFINING = 2.0  # Standard deviations above chance at which a start's direction is refined.
@@ -32,9 +33,9 @@ ROWS_PER_FEATURE = 3  # Ridges stop at a third of the residual df, to leave the 
 MOST_CURVED = 10  # Of the targets, how many suggest starts. Each costs a matrix.
 
 
-def beats_chance(gain: float, df: int, margin: float = WORTH_KEEPING) -> bool:
-    """Return whether a chi-squared is above its mean by a `margin` of standard deviations."""
-    return bool(gain > df + margin * np.sqrt(2 * df))
+def beyond_chance(df: int, margin: float = WORTH_KEEPING) -> float:
+    """Return the chi-squared that is above its mean by a `margin` of standard deviations."""
+    return float(df + margin * np.sqrt(2 * df))
 
 
 def knots_of(indices: Array, fineness: int = 1) -> Array:
@@ -119,10 +120,8 @@ class Pursuit:
         self.z = centred @ to_whitened
         self.axes = (vectors[:, kept] * np.sqrt(values[kept]))[sizes**2 > 2 * TINY]
         self.span = Span.of(np.hstack([root_weights, self.z * root_weights]))
-        self.axis_bases = [
-            self.span.residual_basis(spline(index, knots_of(index)).T * root_weights)
-            for index in self.axes @ self.indices.T
-        ]
+        _, features, gram = self._regressors(self.axes)
+        self.axis_bases = np.linalg.inv(np.linalg.cholesky(gram)) @ features
 
     def explain(
         self, targets: Array, most: int, trending: Array | None = None, least: float = 0.0
@@ -136,10 +135,11 @@ class Pursuit:
         ridges: list[Ridge] = []
         while len(ridges) < most and self.z.size:
             residuals = self.span.residual_basis(targets)
-            best = self._best(trending, residuals) if residuals.size else None
-            if best is None or len(best.coefficients) > self.spare:
+            if not residuals.size:
                 break
-            if best.gain < least * self._independent(residuals) * residuals.shape[1]:
+            floor = least * self._independent(residuals) * residuals.shape[1]
+            best = self._best(trending, residuals, floor)
+            if best is None or len(best.coefficients) > self.spare:
                 break
             self.add(spline(self.indices @ best.direction, best.knots).T)
             ridges.append(Ridge(self.to_x @ best.direction, best.knots, best.coefficients[:, 0]))
@@ -154,18 +154,18 @@ class Pursuit:
         """Return the score statistic of orthonormal regressors, for orthonormal residuals."""
         return float(np.sum((basis.T @ residuals) ** 2) * self._independent(residuals))
 
-    def _best(self, targets: Array, residuals: Array) -> Trial | None:
-        """Return the better of the best axis and the best free direction, if it beats chance."""
-        promise = [np.sum((basis.T @ residuals) ** 2) for basis in self.axis_bases]
+    def _best(self, targets: Array, residuals: Array, floor: float) -> Trial | None:
+        """Return the better of the best axis and free direction, if it beats chance and `floor`."""
+        promise = np.sum((self.axis_bases @ residuals) ** 2, axis=(1, 2))
         on_axis = self._try(self.axes[np.argsort(promise)[-SHORTLIST:]], residuals)
         free = self._try(self._starts(targets, residuals), residuals)
         free = max(free, on_axis, key=lambda trial: trial.gain)
-        df = free.coefficients.size
-        if beats_chance(free.gain, df, WORTH_REFINING):
-            free = self._refined(free, residuals)
-        free = free._replace(gain=free.gain - DIRECTION_COST * len(free.direction))
-        best = max(on_axis, free, key=lambda trial: trial.gain)
-        return best if beats_chance(best.gain, df) else None
+        df, cost = free.coefficients.size, DIRECTION_COST * len(free.direction)
+        bar = max(beyond_chance(df), floor)
+        if free.gain > beyond_chance(df, WORTH_REFINING):
+            free = self._refined(free, residuals, max(bar, on_axis.gain) + cost)
+        best = max(on_axis, free._replace(gain=free.gain - cost), key=lambda trial: trial.gain)
+        return best if best.gain > bar else None
 
     def _starts(self, targets: Array, residuals: Array) -> Array:
         """Return directions of the targets' linear trend, and principal Hessian directions."""
@@ -181,19 +181,24 @@ class Pursuit:
     def _try(self, directions: Array, residuals: Array) -> Trial:
         """Return the best of some directions, which are rows, for orthonormal residuals."""
         directions = directions / np.sqrt(squares(directions, axis=1))[:, None]
-        indices = directions @ self.indices.T
-        knots = knots_of(indices)
-        features = spline(indices, knots) * self.root_weights.T
-        columns = features.reshape(-1, len(residuals)).T
-        # Tied values make features dependent, and a dummy's vanish: a trace of ridge handles both.
-        floor = DEPENDENT * squares(columns).reshape(len(directions), -1, 1) + TINY
-        features = self.span.residuals(columns).T.reshape(features.shape)
-        gram = features @ features.transpose(0, 2, 1) + floor * np.eye(floor.shape[1])
+        knots, features, gram = self._regressors(directions)
         moments = features @ residuals
         coefficients = np.linalg.solve(gram, moments)
         gains = (moments * coefficients).sum(axis=(1, 2)) * self._independent(residuals)
         best = gains.argmax()
         return Trial(directions[best], knots[best], coefficients[best], gains[best])
+
+    def _regressors(self, directions: Array) -> tuple[Array, Array, Array]:
+        """Return each direction's knots, its features' residuals as rows, and their Gram matrix."""
+        indices = directions @ self.indices.T
+        knots = knots_of(indices)
+        features = spline(indices, knots) * self.root_weights.T
+        columns = features.reshape(-1, len(self.z)).T
+        # Tied values make features dependent, and a dummy's vanish: a trace of ridge handles both.
+        floor = DEPENDENT * squares(columns).reshape(*features.shape[:2], 1) + TINY
+        features = self.span.residuals(columns).T.reshape(features.shape)
+        gram = features @ features.transpose(0, 2, 1) + floor * np.eye(floor.shape[1])
+        return knots, features, gram
 
     def _independent(self, residuals: Array) -> float:
         """Return the residual df, over the factor by which clusters enlarge a mean's variance."""
@@ -202,12 +207,13 @@ class Pursuit:
         design_effect = squares(cluster_sums(residuals, self.clusters)).mean()
         return float(self.span.df_resid / max(design_effect, 1))
 
-    def _refined(self, trial: Trial, residuals: Array) -> Trial:
+    def _refined(self, trial: Trial, residuals: Array, goal: float) -> Trial:
         r"""Turn a direction by Gauss-Newton steps, with :math:`\partial g / \partial a = g' z`.
 
         With several targets, a step serves the combination of them whose slope is largest.
+        The steps end once they gain little, or too little for the rest to reach the `goal`.
         """
-        for _ in range(STEPS):
+        for left in reversed(range(STEPS)):
             index = self.indices @ trial.direction
             slopes = spline_slopes(index, trial.knots).T @ trial.coefficients
             leading = np.linalg.eigh(slopes.T @ slopes)[1][:, -1:]
@@ -218,7 +224,8 @@ class Pursuit:
             curvature += (DAMPING * curvature.diagonal().mean() + TINY) * np.eye(len(curvature))
             step = np.linalg.solve(curvature, jacobian.T @ (residuals @ leading))
             moved = self._try(trial.direction + STEP_LENGTHS[:, None] * step.T, residuals)
-            if moved.gain <= trial.gain:
+            progress = moved.gain - trial.gain
+            trial = moved if progress > 0 else trial
+            if progress < LEAST_PROGRESS or trial.gain + left * progress < goal:
                 break
-            trial = moved
         return trial
