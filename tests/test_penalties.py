@@ -101,6 +101,47 @@ def test_a_symmetric_link_is_found_along_a_dense_direction(sign):
     assert rdr.subspace_distance(results.params.to_numpy(), truth) < 0.3
 
 
+def test_a_sparse_symmetric_link_is_found_among_clustered_rows():
+    rng = np.random.default_rng(11)
+    x = rng.normal(size=(160, 200)) + 1.5 * rng.normal(size=(8, 200))[np.arange(160) % 8]
+    u = x[:, :5] @ [1, -1, 1, -1, 1]
+    results = rdr.RenyiDR(((u - u.mean()) / u.std()) ** 2 + 0.3 * rng.normal(size=160), x).fit()
+    assert set(results.select_predictors(0.01).selected) == {"x1", "x2", "x3", "x4", "x5"}
+
+
+def test_far_cells_are_kept_only_if_the_response_follows_them():
+    rng = np.random.default_rng(12)
+    clean = rng.normal(size=(150, 160))
+    far = np.where(rng.random(clean.shape) < 0.02, 8 * np.sign(clean), clean)
+    for truth, sound in (far, True), (clean, False):
+        y = truth[:, :4].sum(axis=1) + 0.5 * rng.normal(size=150)
+        results = rdr.RenyiDR(y, far, penalty=Sparse(0.2)).fit(1)
+        linear = (far - results.solution.center) @ results.params.to_numpy()
+        assert np.allclose(results.transform(far), linear) == sound
+
+
+def test_a_direction_that_acts_only_on_a_correlation_is_found():
+    frame, rng = genes(240, 250), np.random.default_rng(13)
+    first, other = rng.normal(size=(2, 240))
+    correlation = np.tanh(frame.g3 + frame.g40)
+    second = correlation * first + np.sqrt(1 - correlation**2) * other
+    results = rdr.RenyiDR(np.column_stack([first, second]), frame.drop(columns="y")).fit()
+    assert results.ndim == 1
+    assert set(results.select_predictors(0.01).selected) == {"g3", "g40"}
+
+
+@pytest.mark.parametrize("argument", ["weights", "groups"])
+def test_weights_and_clusters_let_in_no_chance_terms(argument):
+    frame, rng = genes(240, 250, link=lambda u: u), np.random.default_rng(14)
+    values = rng.lognormal(size=240) if argument == "weights" else np.arange(240) // 5
+    if argument == "groups":
+        frame.iloc[:, 100:250] = frame.iloc[5 * values, 100:250].to_numpy()
+        frame["y"] += rng.normal(size=48)[values]
+    results = fit(frame, 1, penalty="sparse", **{argument: values})
+    assert set(TRUE) <= set(results.selected)
+    assert len(results.selected) <= 4
+
+
 def test_a_factor_is_kept_or_dropped_whole():
     frame, rng = genes(), np.random.default_rng(4)
     frame = frame.assign(f=rng.choice(list("abcd"), 120), idle=rng.choice(list("abcd"), 120))

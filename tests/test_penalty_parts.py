@@ -10,10 +10,10 @@ from scipy.stats import norm
 from rdr.estimators.penalized import link
 from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.outcomes import Outcomes
-from rdr.estimators.penalized.problem import Table
 from rdr.estimators.penalized.regression import Regressor
 from rdr.estimators.penalized.scores import efficient_scores
 from rdr.estimators.penalized.symmetric import folded_normal
+from rdr.estimators.penalized.table import Table
 from rdr.penalties import Ridge, Sparse
 from rdr.sample.responses import Classes, Numeric
 from rdr.sample.sample import Sample

@@ -11,9 +11,9 @@ from scipy.special import chdtrc
 from rdr._typing import Array
 from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.link import GRIDS
-from rdr.estimators.penalized.problem import Table
-from rdr.estimators.penalized.scores import efficient_scores
+from rdr.estimators.penalized.scores import cluster_sums, efficient_scores
 from rdr.estimators.penalized.subset import Search, Subset
+from rdr.estimators.penalized.table import Table
 from rdr.sample.sample import Sample
 
 MOST_TESTED = 100  # Of more terms, only the best subset and the most promising others are tested:
@@ -36,7 +36,7 @@ class ConditionalTests:
     def __init__(self, table: Table, sample: Sample, ndim: int) -> None:
         self.problem = table.problem(sample)[0]
         self.search = Search(self.problem)
-        self.subset = self.search.best(most=min(ndim, max(GRIDS)))
+        self.subset = self.search.best(1, min(ndim, max(GRIDS)), self.problem.symmetric_variates)
         self._codes = dict(zip(table.all_terms[table.columns], table.terms, strict=True))
 
     def run(self, terms: list[int], screen: bool) -> list[Test]:
@@ -63,7 +63,7 @@ class ConditionalTests:
             return self._score_test(subset.model, columns)
         null = self._without(subset, term)
         evidence = subset.model.evidence - (null.model.evidence if null else 0)
-        evidence *= self.problem.independent_share
+        evidence /= self.search.prior.design_effects[term]
         by_evidence = (
             2 * evidence,
             len(columns) * subset.model.ndim,
@@ -91,8 +91,7 @@ class ConditionalTests:
         """
         problem = self.problem
         scores = efficient_scores(model, problem.x[:, columns])
-        by_cluster = np.zeros((problem.clusters.max() + 1, len(scores.total)))
-        np.add.at(by_cluster, problem.clusters, scores.by_row)
+        by_cluster = cluster_sums(scores.by_row, problem.clusters)
         jitter = ROUNDING * np.eye(len(scores.total))  # The other columns may explain these wholly.
         statistic = min(
             scores.total @ np.linalg.solve(variance + jitter, scores.total)

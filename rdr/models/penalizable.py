@@ -12,7 +12,7 @@ from rdr.diagnostics.work import Runner
 from rdr.estimators.base import Estimator
 from rdr.estimators.penalized.estimator import PenalizedEstimator, Reduced
 from rdr.estimators.penalized.plan import choose, is_hopeless_without_penalty, needs_comparing
-from rdr.estimators.penalized.problem import Table
+from rdr.estimators.penalized.table import Table
 from rdr.exceptions import DataError
 from rdr.formula.checks import FEWEST_PENALIZED_ROWS
 from rdr.models.base import DimensionReduction

@@ -11,6 +11,8 @@ subset       The best subset.
 symmetric    Starts for a symmetric link along a dense direction.
 regression   Penalised least squares, with leave-one-out values.
 shrinkage    Ridge and lasso directions.
+pairs        Further outcomes, for a correlation between responses that varies.
+table        The cleaned and standardized predictors, from which problems are made.
 choice       Cross-validation.
 plan         Choosing among subset, ridge, lasso and no penalty.
 features     The few columns that a plan makes of many.

@@ -18,6 +18,7 @@ CUTOFF = 4.0  # Spreads of the residuals. A normal cell passes it 6 times in 100
 # unless more than the share COMMON of the cells pass the cutoff, it is LENIENCE times as far.
 COMMON = 0.006
 LENIENCE = 1.6
+TRUSTED = 50.0  # Spreads of a column. Beyond, a cell is an error even in a table with long tails.
 TAIL = 0.1  # The quantile that measures each side's spread. A tenth of a side may be errors.
 MOST_SKEW = 4.0  # The cutoff grows with the ratio of the two sides' spreads, up to this.
 LEAST_SPREAD = 1e-6  # Of a column's own. Smaller residuals are rounding error.
@@ -54,12 +55,15 @@ class Imputer:
     spreads : ndarray
         Of each column about its median, in those units, allowing for its skew.
     stages : tuple of Stage
+    trusting : bool
+        Whether the table's far cells are sound, so that only absurd ones are replaced.
     """
 
     center: Array
     scale: Array
     spreads: Array
     stages: tuple[Stage, ...]
+    trusting: bool = False
 
     @classmethod
     def learn(cls, z: Array, center: Array, scale: Array, continuous: Array) -> "Imputer":
@@ -91,7 +95,7 @@ class Imputer:
         filled = _clipped(z, self.spreads)
         for stage in self.stages:
             filled = stage.repair(z, filled)
-        return filled
+        return np.where(np.abs(z) < TRUSTED * self.spreads, z, filled) if self.trusting else filled
 
 
 def row_spreads(sizes: Array) -> Array:

@@ -9,7 +9,7 @@ from rdr._typing import Array
 from rdr.estimators.base import Estimate, Estimator, Sensitivity
 from rdr.estimators.penalized.features import Features
 from rdr.estimators.penalized.plan import Plan
-from rdr.estimators.penalized.problem import Table
+from rdr.estimators.penalized.table import Table
 from rdr.sample.sample import Sample
 from rdr.sample.whitening import Whitened, Whitening
 from rdr.scatter import Scatter

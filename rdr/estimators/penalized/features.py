@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rdr._typing import Array
+from rdr.estimators.penalized.link import GRIDS
 from rdr.estimators.penalized.plan import Plan
-from rdr.estimators.penalized.problem import Table
+from rdr.estimators.penalized.table import Table
 from rdr.sample.sample import Sample
 
 # The share of its spread that a column must add to those before it. Leave-one-out values differ
@@ -57,8 +58,9 @@ class Features:
         new = _independent(values[used], least)
         kept = new[: max(np.count_nonzero(new < shrunken.stop), plan.ndim)]
         values[used, shrunken] -= found.optimism[places[used]]
-        limited = plan.penalty.selects and len(problem.outcomes) == 1
-        most = min(found.loadings.shape[1], len(kept)) if limited else len(kept)
+        ndim = found.loadings.shape[1]
+        limited = plan.penalty.selects and (len(problem.outcomes) == 1 or ndim < max(GRIDS))
+        most = min(ndim, len(kept)) if limited else len(kept)
         return cls(sample, table, values[:, kept], weights[:, kept], most)
 
     def extended(self, sample: Sample) -> "Features":

@@ -27,6 +27,7 @@ MOST_CONTAMINATION = 0.25  # More would let the model ignore any part of the dat
 
 STIFFNESS = 100.0  # For each row, against steps that only rescale or rotate the variates.
 STEP_LENGTHS = (1.0, 0.4, 0.1)
+DAMPING = 1.2  # Shortens a working response's step, which overshoots in the most telling rows.
 SETTLED = 0.3  # A gain in the log likelihood that cannot change which model is better.
 
 
@@ -113,6 +114,17 @@ class IndexModel:
         coefficients = np.linalg.solve(gram, self.functions.T @ other.predictors.T).T
         link = replace(self.link, coefficients=coefficients)
         return IndexModel(self.x, self.outcomes, self.loadings, link)
+
+    def working_response(self, direction: int) -> Array:
+        """Return one variate plus its score over the information, as in Fisher scoring.
+
+        All rows are given the mean information. That leaves the solution as it is, and lets a
+        series of regressions share one factorisation.
+        """
+        slopes, weights = self.slopes[:, :, direction], self.outcomes.weights
+        scores = np.sum(self.rows.scores * slopes, axis=0) / weights
+        information = np.sum(self.rows.information * slopes**2) / weights.sum()
+        return np.asarray(self.variates[:, direction] + scores / (DAMPING * information + 1e-12))
 
     def _with_learned_prior(self, covariance: Array) -> Link:
         """Set each prior variance to the sum of squares over the degrees of freedom used."""

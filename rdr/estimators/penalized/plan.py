@@ -9,9 +9,10 @@ from rdr._typing import Array
 from rdr.estimators.base import Estimator
 from rdr.estimators.penalized.choice import FOLDS, Comparison, Fold, Method, compare
 from rdr.estimators.penalized.index_model import IndexModel
-from rdr.estimators.penalized.problem import Directions, Problem, Table
+from rdr.estimators.penalized.problem import Directions, Problem
 from rdr.estimators.penalized.shrinkage import shrunken_directions
 from rdr.estimators.penalized.subset import best_subset
+from rdr.estimators.penalized.table import Table
 from rdr.penalties import Penalty, Ridge, Sparse
 from rdr.sample.partitions import folds
 from rdr.sample.responses import Classes

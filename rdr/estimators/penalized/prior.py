@@ -4,17 +4,42 @@ import numpy as np
 from scipy.special import betaln
 
 from rdr._typing import Array
+from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.problem import Problem
+from rdr.estimators.penalized.scores import design_effects
 
+LOADING_PRICE = 1.5  # About what the evidence charges for a loading.
 NEIGHBOURS = 0.4  # Columns with this correlation are neighbours.
 
 
 class SubsetPrior:
-    """The prior for one problem's terms."""
+    """The prior for one problem's terms.
+
+    Attributes
+    ----------
+    design_effects : ndarray
+        Of each term: the largest in any model so far. Chance terms that enter a model absorb the
+        very dependence between rows that let them in.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+        weights = problem.outcomes.weights
+        self.design_effects = np.full(problem.nterms, max(weights @ weights / weights.sum(), 1))
         self._neighbours: dict[int, Array] = {}
+
+    def learn_design_effects(self, model: IndexModel) -> None:
+        """Raise the `design_effects` to those under a model."""
+        problem = self.problem
+        if not problem.is_plain:
+            effects = design_effects(model, problem.x, problem.clusters)
+            by_term = np.bincount(problem.terms, effects) / np.diff(problem.edges)
+            self.design_effects = np.maximum(self.design_effects, by_term)
+
+    def surcharges(self, ndim: int) -> Array:
+        """Return what each term must pay besides, since a design effect multiplies chance gains."""
+        price = np.log(self.problem.nterms) + LOADING_PRICE * ndim * np.diff(self.problem.edges)
+        return np.asarray((self.design_effects - 1) * price)
 
     def bonus(self, terms: tuple[int, ...]) -> Array:
         """Return about how much less each term would cost a subset, for being a neighbour."""

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from rdr._typing import Array
 from rdr.estimators.penalized.index_model import CONTAMINATION, IndexModel
@@ -36,6 +37,40 @@ def efficient_scores(model: IndexModel, x: Array) -> Scores:
     by_row = np.einsum("kn,knj->nj", model.rows.scores, residual)
     total = block.gradient - model.own.gradient @ explained
     return Scores(total, (information + information.T) / 2, by_row)
+
+
+def design_effects(model: IndexModel, x: Array, clusters: Array) -> Array:
+    """Return how many times the variance of each column's score exceeds what the model assumes.
+
+    The model takes weights for counts, and rows and outcomes for independent. So this is 1 for a
+    single outcome without weights or clusters.
+    """
+    outcomes = model.outcomes
+    by_predictor = model.rows.scores[:, :, None] * model.slopes
+    scores = by_predictor.reshape(-1, len(outcomes), *model.variates.shape).sum(axis=0)
+    assumed = np.sum(scores**2, axis=(0, 2)) / outcomes.weights @ x**2
+    actual = sum(np.sum(cluster_sums(x * s[:, None], clusters) ** 2, 0) for s in scores.sum(0).T)
+    return np.asarray(actual / (assumed + 1e-12))
+
+
+def cluster_sums(values: Array, clusters: Array) -> Array:
+    """Return the sums of some rows of values within each cluster."""
+    return np.asarray(
+        csr_array((np.ones(len(values)), (clusters, np.arange(len(values))))) @ values
+    )
+
+
+def forward_selection(x: Array, target: Array, most: int, least: float) -> tuple[list[int], Array]:
+    """Return up to `most` columns that each had a squared z above `least`, and the residuals."""
+    kept: list[int] = []
+    residuals = target = target - target.mean()
+    while len(kept) < most:
+        squares = (residuals @ x) ** 2
+        if squares.max() <= least * (residuals @ residuals):
+            break
+        kept.append(int(squares.argmax()))
+        residuals = target - x[:, kept] @ np.linalg.lstsq(x[:, kept], target, rcond=None)[0]
+    return kept, residuals
 
 
 class Screen:

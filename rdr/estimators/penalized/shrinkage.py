@@ -19,7 +19,6 @@ from rdr.penalties import Penalty
 MOST_LEADING = 30  # Components among which a symmetric link, or a second direction, is sought.
 ROUNDS = 4
 SETTLED = 0.01  # A round's gain for each row, below which the next would not be worth its time.
-DAMPING = 1.2  # Shortens each step, which would overshoot in rows with more than mean information.
 CLEAR_GAIN = 2.0  # In log likelihood. A round's start has seen the response, which flatters it.
 DECISIVE = 0.2  # For each row. After a smaller gain, the mean of the two directions beats either.
 
@@ -50,7 +49,7 @@ def _refined(
     for model in starts:
         last = -np.inf
         for _ in range(ROUNDS):
-            fits = [regress(_working_response(model, k)) for k in range(model.ndim)]
+            fits = [regress(model.working_response(k)) for k in range(model.ndim)]
             model = _linked(fits, model.outcomes, model.link)
             if model.link_evidence > to_beat:
                 best, to_beat = (fits, model), model.link_evidence + CLEAR_GAIN
@@ -87,15 +86,3 @@ def _contrasts(problem: Problem) -> Array:
     targets = problem.outcomes.targets - problem.outcomes.targets.mean(axis=1, keepdims=True)
     sizes, contrasts = np.linalg.svd(targets, full_matrices=False)[1:]
     return np.asarray(contrasts[sizes >= 1e-8 * sizes[0]] * np.sqrt(len(problem.x)))
-
-
-def _working_response(model: IndexModel, direction: int) -> Array:
-    """Return one variate plus its score over the information, as in Fisher scoring.
-
-    All rows are given the mean information. That leaves the solution as it is, and lets every
-    round share one factorisation.
-    """
-    slopes, weights = model.slopes[:, :, direction], model.outcomes.weights
-    scores = np.sum(model.rows.scores * slopes, axis=0) / weights
-    information = np.sum(model.rows.information * slopes**2) / weights.sum()
-    return np.asarray(model.variates[:, direction] + scores / (DAMPING * information + 1e-12))

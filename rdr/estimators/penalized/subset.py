@@ -13,12 +13,14 @@ from rdr.estimators.penalized.index_model import IndexModel, Link
 from rdr.estimators.penalized.link import GRIDS
 from rdr.estimators.penalized.prior import SubsetPrior
 from rdr.estimators.penalized.problem import Directions, Problem
-from rdr.estimators.penalized.scores import Screen, efficient_scores
+from rdr.estimators.penalized.scores import Screen, efficient_scores, forward_selection
 
 MOST_COLUMNS = 40  # A signal in more columns than this is the lasso's work.
 ROWS_PER_COLUMN = 4
 SHORTLIST = 25  # Terms whose score is adjusted for the model's own columns, at each step.
 TERMS_PER_ENTRANT = 12  # For so many kept terms, one more enters at each step. It saves time.
+IMITATORS = 6  # Columns of a start that imitates a dense variate. At most one for every ten rows.
+NEAR_ODDS = 5.0  # By which such a variate may trail the best subset, and still be followed.
 PATIENCE = 3  # Terms that may enter without a gain, since some help only together.
 STEPS = 4  # Of Fisher scoring after each move. With fewer, the next move is credited for the rest.
 SAME_ODDS = 2.0  # Two fits of one subset whose log odds are this close have found the same link.
@@ -41,10 +43,15 @@ class Search:
         self.problem = problem
         self.prior, self.screen = SubsetPrior(problem), Screen(problem)
 
-    def best(self, ndim: int = 1, most: int = max(GRIDS)) -> Subset:
-        """Return the best subset that has `ndim` to `most` directions, as far as that can be."""
+    def best(self, ndim: int = 1, most: int = max(GRIDS), hints: Array | None = None) -> Subset:
+        """Return the best subset that has `ndim` to `most` directions, as far as that can be.
+
+        The `hints` are dense variates, as columns, that a few terms might explain better.
+        """
         passed: dict[frozenset[int], float] = {}
         found = [max((self._stepwise(each, passed) for each in self._starts(None)), key=_odds)]
+        for start in [] if hints is None else self._imitations(hints, found[0]):
+            found = [max(found[0], self._stepwise(start, passed), key=_odds)]
         while len(found) < most and (starts := self._starts(found[-1])):
             wider = self._stepwise(max(starts, key=_odds), {})
             if len(found) >= ndim and wider.odds < found[-1].odds:
@@ -56,7 +63,8 @@ class Search:
         """Return a subset, fitted from a start."""
         x = self.problem.x[:, self.problem.columns(terms)]
         model = IndexModel(x, self.problem.outcomes, loadings, link).fitted(STEPS)
-        return Subset(terms, model, model.evidence + self.prior.log_odds(terms))
+        surcharge = self.prior.surcharges(model.ndim)[list(terms)].sum()
+        return Subset(terms, model, model.evidence + self.prior.log_odds(terms) - surcharge)
 
     def plus(self, subset: Subset, terms: tuple[int, ...]) -> Subset:
         """Return the subset with more terms."""
@@ -83,7 +91,8 @@ class Search:
         scores = problem.x.T @ np.einsum("kn,knd->nd", model.rows.scores, model.slopes)
         typical = np.einsum("kn,knd,kne->de", model.rows.information, model.slopes, model.slopes)
         squares = np.sum(scores @ np.linalg.inv(typical + np.eye(model.ndim)) * scores, axis=1)
-        bonus = self.prior.bonus(subset.terms)
+        self.prior.learn_design_effects(model)
+        bonus = self.prior.bonus(subset.terms) - self.prior.surcharges(model.ndim)
         rough = np.bincount(problem.terms, squares - model.ndim) / 2 + bonus
         rough[list(subset.terms)] = -np.inf
         terms = np.argsort(-rough)[: min(count, problem.nterms - len(subset.terms))]
@@ -146,12 +155,31 @@ class Search:
         )
         within = model.covariance * (owners[:, None] == owners)
         worth = np.bincount(owners, values * np.linalg.solve(within, values)) / 2
+        worth -= self.prior.surcharges(model.ndim)[terms]
         limits = np.log(self.problem.nterms) + SURELY_NEEDED * widths * model.ndim
         doubtful = np.flatnonzero((worth < limits) & (widths.sum() - widths >= model.ndim))
         if not len(doubtful):
             return None
         rest = [self.prior.log_odds(tuple(np.delete(terms, place))) for place in doubtful]
         return int(terms[doubtful[np.argmin(worth[doubtful] - rest)]])
+
+    def _imitations(self, variates: Array, rival: Subset) -> list[Subset]:
+        """Return a few terms that imitate the best of some dense variates, if it nears a rival."""
+        problem = self.problem
+        models = [IndexModel(u[:, None], problem.outcomes, np.eye(1)) for u in variates.T]
+        models = [model.fitted(STEPS, hold_loadings=True) for model in models]
+        models = [model for model in models if model.link_evidence > rival.odds - NEAR_ODDS]
+        if not models or len(rival.terms) > 2 * IMITATORS:  # The signal is itself dense.
+            return []
+        target = max(models, key=lambda model: model.link_evidence).working_response(0)
+        columns = forward_selection(problem.x, target, min(IMITATORS, len(target) // 10), 0)[0]
+        if not columns:
+            return []
+        terms = tuple(dict.fromkeys(problem.terms[columns].tolist()))
+        x = problem.x[:, problem.columns(terms)]
+        model = IndexModel(x, problem.outcomes, np.linalg.lstsq(x, target[:, None], rcond=None)[0])
+        model = model.fitted(2, hold_loadings=True)
+        return [self._pruned(self.fitted(terms, model.loadings, model.link), set())]
 
     def _starts(self, subset: Subset | None) -> list[Subset]:
         """Return subsets with one more direction, each along a single column."""
@@ -181,7 +209,7 @@ class Search:
 
 def best_subset(problem: Problem, ndim: int) -> Directions:
     """Return the directions of the best subset, which are at least `ndim` where that can be."""
-    subset = Search(problem).best(ndim)
+    subset = Search(problem).best(ndim, hints=problem.symmetric_variates)
     columns, (n, p) = problem.columns(subset.terms), problem.x.shape
     loadings = np.zeros((p, subset.model.ndim))
     loadings[columns] = subset.model.loadings
