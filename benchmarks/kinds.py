@@ -1,4 +1,7 @@
-"""Censored times, several responses and strata: accuracy and the chosen dimension, beside peers."""
+"""Censored times, several responses and strata: accuracy and the chosen dimension, beside peers.
+
+The part "speed" needs Rscript with orthoDr and MAVE, one BLAS thread, and a quiet machine.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,17 +10,21 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import subspace_angles
 from scipy.stats import gmean
 from statsmodels.duration.hazard_regression import PHReg
 
 import rdr
+from benchmarks import peers
 from benchmarks.common import main, publish, run
-from benchmarks.designs import Generator
+from benchmarks.designs import Draw, Generator
 from rdr._typing import Array
 
 SEEDS = range(3000, 3010)
 CHOICES = 5  # Draws on which the dimension is chosen as well.
+TIMED = 3  # Draws on which the fits are timed.
+UNTIMED = "sixteen", "mostly noise"  # With ten responses or more, csOPG takes minutes.
 P = 8
 
 
@@ -171,5 +178,34 @@ def table(kind: str) -> None:
     publish(f"kinds-{kind}", scores.astype(object).where(scores.notna(), ""))
 
 
+def timings(kind: str, design: str) -> dict[str, Any]:
+    """Time the default fit of the true dimension, from the arrays, beside the peer's."""
+    draws = []
+    for data, basis in (draw(kind, design, seed) for seed in SEEDS[:TIMED]):
+        y = np.c_[data["endog"], data["status"]] if kind == "censored" else data["endog"]
+        draws.append(Draw(data["exog"], y, basis))
+
+    def fit(each: Draw) -> Any:
+        y, status = each.y.T if kind == "censored" else (each.y, None)
+        return rdr.RenyiDR(y, each.x, status=status).fit(each.ndim).params
+
+    fit(draws[0])  # The first call loads the compiled code.
+    ours, theirs = (
+        np.mean([seconds for _, seconds in method(draws)])
+        for method in (peers.in_python(fit), peers.for_kinds()[kind])
+    )
+    return {"RenyiDR, ms": 1000 * ours, "peer, ms": 1000 * theirs, "times as fast": theirs / ours}
+
+
+def speed() -> None:
+    rows = {}
+    for kind in peers.for_kinds():
+        names = (name for name in KINDS[kind] if name not in UNTIMED)
+        found = pd.DataFrame({name: timings(kind, name) for name in names}).T
+        found.loc["geometric mean"] = gmean(found)
+        rows[kind] = found
+    publish("kinds-speed", pd.concat(rows, names=["kind", "design"]), digits=1)
+
+
 if __name__ == "__main__":
-    main(__doc__, {kind: partial(table, kind) for kind in KINDS})
+    main(__doc__, {kind: partial(table, kind) for kind in KINDS} | {"speed": speed})

@@ -24,11 +24,14 @@ method <- arguments[1]
 d <- as.integer(arguments[2])
 directions <- function(x, y) {
   if (method == "ppr") ppr(x, y, nterms = d)$alpha
+  else if (method == "orthoDr") orthoDr::orthoDr_surv(x, y[, 1], y[, 2], ndr = d, ncore = 1)$B
   else MAVE::mave.compute(x, y, method = method)$dir[[d]]
 }
-for (path in arguments[-(1:2)]) {
+left <- seq_len(as.integer(arguments[3]))
+if (method != "ppr") invisible(loadNamespace(if (method == "orthoDr") "orthoDr" else "MAVE"))
+for (path in arguments[-(1:3)]) {
   data <- as.matrix(read.table(path))
-  seconds <- system.time(basis <- directions(data[, -1], data[, 1]))
+  seconds <- system.time(basis <- directions(data[, -left], data[, left]))
   write(c(seconds[["elapsed"]], basis), path, ncolumns = 1)
 }
 """
@@ -51,7 +54,8 @@ def _in_r(method: str, draws: list[Draw]) -> list[tuple[Array, float]]:
         for path, draw in zip(paths, draws, strict=True):
             np.savetxt(path, np.c_[draw.y, draw.x])
         (script := Path(folder, "fit.R")).write_text(_SCRIPT)
-        subprocess.run(["Rscript", script, method, str(draws[0].ndim), *paths], check=True)
+        sizes = draws[0].ndim, draws[0].y[0].size
+        subprocess.run(["Rscript", script, method, *map(str, sizes), *paths], check=True)
         outcomes = map(np.loadtxt, paths)
         return [(numbers[1:].reshape(draws[0].ndim, -1).T, numbers[0]) for numbers in outcomes]
 
@@ -60,6 +64,11 @@ def for_real_predictors() -> dict[str, Method]:
     """Return R's projection pursuit, and MAVE's meanOPG and csOPG."""
     names = {"ppr": "ppr", "meanOPG": "MEANOPG", "csOPG": "CSOPG"}
     return {name: partial(_in_r, method) for name, method in names.items()}
+
+
+def for_kinds() -> dict[str, Method]:
+    """Return orthoDr, whose y is the times beside their status, and csOPG for several responses."""
+    return {"censored": partial(_in_r, "orthoDr"), "several": partial(_in_r, "CSOPG")}
 
 
 def least_squares(draw: Draw) -> Array:
