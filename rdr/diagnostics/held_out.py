@@ -8,7 +8,8 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.diagnostics.work import Runner
-from rdr.estimators.base import Estimator
+from rdr.estimators.base import Estimate, Estimator
+from rdr.estimators.inverse.spectral import SpectralEstimator
 from rdr.estimators.renyi.held_out import fitted_ratios, grown, grows, ratios_within
 from rdr.sample.partitions import folds, independent_units
 from rdr.sample.whitening import Whitened
@@ -43,6 +44,7 @@ class HeldOut:
         self.white = replace(core, robustness=np.ones(white.nobs))
         self._given = white
         self._fits: dict[tuple[int, int], list[FoldFit]] = {}
+        self._axes: list[Array] = []  # All eigenvectors in each fold, if the method has them.
 
     @cached_property
     def all_masks(self) -> list[Array]:
@@ -71,7 +73,12 @@ class HeldOut:
         fits = self._fits.setdefault((ndim, used), [])
         if len(fits) < count:
             below: list[Array | None] = [None] * count
-            if grows(self.estimator, self.white, ndim):
+            if isinstance(self.estimator, SpectralEstimator):
+                axes_without = partial(_axes_without, self.estimator, self.white)
+                masks = self._first(count)[len(self._axes) :]
+                self._axes += self.runner.map("folds", axes_without, masks) if masks else []
+                below = [*self._axes[:count]]
+            elif grows(self.estimator, self.white, ndim):
                 below = [fit.basis for fit in self._fitted(ndim - 1, ndim - 1, count)]
             tasks = list(zip(self._first(count), below, strict=True))[len(fits) :]
             fit_without = partial(_fit_without, self.estimator, self.white, ndim, used)
@@ -79,11 +86,19 @@ class HeldOut:
         return fits[:count]
 
 
+def _axes_without(estimator: SpectralEstimator, white: Whitened, mask: Array) -> Array:
+    return estimator.candidate(white.reweighted(~mask)).spectrum[1]
+
+
 def _fit_without(
     estimator: Estimator, white: Whitened, ndim: int, used: int, task: tuple[Array, Array | None]
 ) -> FoldFit:
+    """The task has the fold, and its eigenvectors or its basis of one dimension less, if any."""
     mask, below = task
     known = white.reweighted(~mask)
-    estimate = estimator.fit(known, ndim, None if below is None else grown(known, below))
+    if below is not None and isinstance(estimator, SpectralEstimator):
+        estimate = Estimate(known, below[:, :ndim])
+    else:
+        estimate = estimator.fit(known, ndim, None if below is None else grown(known, below))
     ratios = ratios_within(estimate, used) if used < ndim else fitted_ratios(estimator, estimate)
     return FoldFit(estimate.basis, ratios[:, mask])
