@@ -16,17 +16,19 @@ MOST_PENALIZED_COLUMNS = 50_000
 FEWEST_PENALIZED_ROWS = 10  # Fewer leave too little to cross-validate.
 MANY_TERMS = 50  # More than a user would check one by one.
 PENALIZED = 'RenyiDR with penalty="ridge" or "sparse"'
-MOST_CELLS = 3 * 10**8
+# A fit and its summary hold about twelve copies of the cells, and these must fit in 8 GB.
+MOST_CELLS = 6 * 10**7
+PER_ROW = 5  # Columns that take as much memory as a row's ranks, weights and other numbers.
 COLLINEAR = 1e-6  # The share of its spread below which a column counts as explained by others.
 
 
 def check_cells(nrows: int, p: int, culprit: str = "") -> None:
     """Refuse a matrix that is too wide or too large for any fit, before it is built."""
-    if p > MOST_PENALIZED_COLUMNS or nrows * p > MOST_CELLS:
+    if p > MOST_PENALIZED_COLUMNS or nrows * (p + PER_ROW) > MOST_CELLS:
         raise LimitError(
             f"{nrows:,} rows by {p:,} predictor columns are past the limit of "
-            f"{MOST_PENALIZED_COLUMNS:,} columns and {MOST_CELLS:,} cells.{culprit} Use fewer "
-            "predictors, or sample the rows."
+            f"{MOST_PENALIZED_COLUMNS:,} columns, and {MOST_CELLS:,} for rows times "
+            f"(columns + {PER_ROW}).{culprit} Use fewer predictors, or sample the rows."
         )
 
 
