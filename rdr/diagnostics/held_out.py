@@ -87,7 +87,7 @@ class HeldOut:
 
 
 def _axes_without(estimator: SpectralEstimator, white: Whitened, mask: Array) -> Array:
-    return estimator.candidate(white.reweighted(~mask)).spectrum[1]
+    return estimator.fit(white.reweighted(~mask), white.z.shape[1]).basis
 
 
 def _fit_without(
