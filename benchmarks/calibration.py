@@ -43,6 +43,7 @@ SHARED: dict[str, Callable[..., Any]] = {
     "product": np.multiply,
     "absolute sum": lambda a, b: 1.5 * np.abs(a + b),
     "sine": lambda a, b: 1.5 * np.sin(2 * a),
+    "step": lambda a, b: 2.0 * (a > 0),
 }
 
 
@@ -75,10 +76,10 @@ def _most(model: Any) -> int:
     return len(classes) - 1 if classes and means else len(model.design.names)
 
 
-def proxy(shared: str, seed: int) -> dict[str, float]:
+def proxy(shared: str, nobs: int, seed: int) -> dict[str, float]:
     """Test a column that is related to the response only through two others. SIR is misled."""
-    rng = np.random.default_rng([15, seed])
-    x = rng.normal(size=(300, 6))
+    rng = np.random.default_rng([15, list(SHARED).index(shared), seed])
+    x = rng.normal(size=(nobs, 6))
     signal = SHARED[shared](x[:, 1], x[:, 2])
     x[:, 0] = signal + 0.5 * x[:, 0]
     responses = {"strong": signal + 0.5 * x[:, 4], "faint": x[:, 3] + 0.15 * signal + x[:, 5]}
@@ -143,8 +144,10 @@ def noise() -> None:
 
 
 def proxies() -> None:
-    cases = [{"shared": shared, "seed": seed} for shared in SHARED for seed in range(200)]
-    publish("proxies", means(proxy, cases, "shared"))
+    grid = product(SHARED, (300, 3000), range(200))
+    cases = [{"shared": shared, "nobs": nobs, "seed": seed} for shared, nobs, seed in grid]
+    rates = means(proxy, cases, "shared", "nobs").unstack(sort=False)
+    publish("proxies", rates.set_axis([f"{kind}, n = {nobs:,}" for kind, nobs in rates], axis=1))
 
 
 def studies() -> None:

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 
 import rdr
 from rdr.datasets import make_study1, make_study2
-from rdr.diagnostics.inference import association, scores, terms
+from rdr.diagnostics.inference import association, details, scores, terms
 from rdr.diagnostics.inference.least_squares import Span
-from rdr.diagnostics.inference.ridges import spline, spline_slopes
+from rdr.diagnostics.inference.ridges import Pursuit, spline, spline_slopes
 from rdr.diagnostics.inference.rows import Rows
 from rdr.sample.responses import Numeric
 from rdr.sample.sample import Sample
@@ -95,6 +95,30 @@ def test_a_curved_proxy_of_the_signal_is_not_significant(shared):
         assert results.standardized_params.abs().idxmax().item() == "x1"  # SIR is misled.
         pvalues.append(results.pvalues.iloc[0, 0])
     assert_level(pvalues)
+
+
+@pytest.mark.parametrize("shared", [lambda a: 1.0 * (a > 0.3), lambda a: np.sin(4 * a)])
+def test_a_proxy_with_a_step_or_a_fast_wave_is_not_significant(shared):
+    pvalues = []
+    for rng in generators(12):
+        x = rng.normal(size=(1500, 3))
+        x[:, 0] = shared(x[:, 1]) + 0.3 * x[:, 0]
+        pvalues.append(pvalue(shared(x[:, 1]) + 0.3 * rng.normal(size=1500), x))
+    assert_level(pvalues)
+
+
+def test_the_best_step_is_that_of_a_regression_at_each_threshold():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 2)).round(1)
+    rows = rows_of(x[:, 0] + rng.normal(size=60), x, weights=rng.uniform(1, 3, 60))
+    pursuit, column = Pursuit(rows, np.eye(2), 50), rows.x[:, [1]]
+    residuals = pursuit.span.residual_basis(rows.scores)
+    thresholds = np.unique(column)[:-1]
+    steps = [pursuit.span.residual_basis((column > t) * rows.root_weights) for t in thresholds]
+    gains = [(step.T @ residuals).item() ** 2 for step in steps]
+    gain, step = details._best_step(pursuit, rows, residuals, 1)
+    assert gain == pytest.approx(max(gains))
+    assert_allclose(step.features(rows.x), column > thresholds[np.argmax(gains)])
 
 
 def test_a_gross_cell_leaves_the_tests_as_they_were():
