@@ -20,6 +20,7 @@ LASSO_PATIENCE = 4  # Steps past the least estimated error, after which the path
 LASSO_KEPT = 4  # Solutions that a path returns: the best, the next, and the sparser ones before.
 ACTIVE_PER_ROW = 0.7  # Columns with a loading. Past this, leverages say little of held-out error.
 MOST_ACTIVE = 300  # And past this, the fit is slow and no longer sparse.
+MOST_LEVERAGE = 0.8  # A row with more has a column to itself, which would leave along with it.
 DESCENT_TOLERANCE = 0.01  # A change of the gradient that is negligible, as a share of the strength.
 MOST_SWEEPS = 200  # Nearly equal columns converge slowly, but trading them hardly moves the fit.
 
@@ -248,7 +249,8 @@ def _leverages(x: Array, b: Array, terms: Array, strength: float) -> Array:
     active = np.flatnonzero(b)
     x, hessian = x[:, active], _hessian(b[active], terms[active], strength)
     jitter = 1e-8 * len(x) * np.eye(len(active))  # Active columns may be collinear.
-    return np.asarray(np.einsum("ij,ij->i", x @ np.linalg.inv(x.T @ x + hessian + jitter), x))
+    leverages = np.einsum("ij,ij->i", x @ np.linalg.inv(x.T @ x + hessian + jitter), x)
+    return np.asarray(np.minimum(leverages, MOST_LEVERAGE))
 
 
 NAMES = {"ridge": Ridge, "sparse": Sparse}

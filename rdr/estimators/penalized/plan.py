@@ -30,11 +30,9 @@ MANY_COLUMNS = 50  # Of more, most may be idle, and dropping those regains nearl
 COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of one.
 
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
-CLEAR = 2.0  # Standard errors by which a penalty must lead, since it costs the z tests.
+CLEAR = 2.0  # Standard errors by which a fit must lead one that is preferred to it.
 SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
-STEADIER = 1.5  # Within so many of the best, ridge is taken: it varies least from sample to sample.
-SIMPLER = 2.0  # Or else the best subset, within so many: it reads best, and gains most from rows.
-MOST_FORGONE = 0.15  # For each row. A few confident mistakes can make a large lead look uncertain.
+MOST_FORGONE = 0.25  # Of the best gain. Few rows, or few mistakes, make a large lead look unsure.
 # Noise reaches either of these about once in a hundred samples.
 STRUCTURE_ODDS = 4.0  # A subset's log posterior odds.
 STRUCTURE_GAIN = 6.5  # A summed held-out log ratio. The folds share the same chance features.
@@ -147,13 +145,17 @@ def choose(
 
 
 def _preferred(plans: list[Plan], comparison: Comparison) -> Plan:
-    """Return ridge, or else the best subset, unless another is clearly ahead. Or else the best."""
+    """Return ridge, or else the best subset, unless another is clearly ahead. Or else the best.
+
+    Ridge varies least from sample to sample, and a subset is the easiest to read.
+    """
+    best = max(plans, key=lambda plan: comparison.mean(plan.name))
+    most = comparison.mean(best.name)
     for plan in sorted(plans, key=lambda plan: (plan.penalty.selects, not plan.stepwise)):
         leads = (comparison.lead(other.name, plan.name) for other in plans)
-        errors = SIMPLER if plan.stepwise else STEADIER
-        if all(gain <= min(errors * error, MOST_FORGONE) for gain, error in leads):
+        if all(gain <= min(CLEAR * error, MOST_FORGONE * most) for gain, error in leads):
             return plan
-    return max(plans, key=lambda plan: comparison.mean(plan.name))
+    return best
 
 
 def _holds_up(comparison: Comparison, problem: Problem) -> bool:

@@ -12,6 +12,7 @@ MOST_FREE = 3  # Leading columns or components that escape the penalty, and at m
 ROWS_PER_FREE = 25
 PILOT_STRENGTH = 0.4  # Of the lasso that names the free columns. It keeps only the strongest.
 MOST_KURTOSIS = 8  # Of a free column. In one with more, such as a rare level, a few rows decide.
+CAUTION = 0.25  # Times the mean leverage. A near interpolation often has the least error by chance.
 MOST_LEVERAGE = 0.97  # On average. Nearer to interpolation, leave-one-out errors are unstable.
 
 
@@ -64,8 +65,8 @@ class Regressor:
 
         total = leverages + np.einsum("ij,ji->i", self._design, self._inverse)[:, None]
         residuals = (remainder[:, None] - self._rest @ path) / np.maximum(1 - total, 1e-9)
-        errors = np.where(total.mean(axis=0) < MOST_LEVERAGE, np.sum(residuals**2, axis=0), np.inf)
-        best = int(np.argmin(errors))
+        errors, used = np.sum(residuals**2, axis=0), total.mean(axis=0)
+        best = int(np.argmin(np.where(used < MOST_LEVERAGE, errors * (1 + CAUTION * used), np.inf)))
         shrunken, residual = path[:, best].copy(), residuals[:, best] / root
         shrunken[free] = 0
         shrunken[free] = -(self._on_free @ shrunken)[1:]  # So it is uncorrelated with them.
