@@ -53,17 +53,18 @@ class ConditionalTests:
         A term that carries a whole direction leaves no trace of it in the model without the term,
         and so may have no score. The reciprocal of a Bayes factor is a conservative p-value.
         """
-        subset, columns = self.subset, self.problem.columns((term,))
-        predicting, unexplained = self._controls(term)
+        subset, effect = self.subset, self.search.prior.design_effects[term]
+        columns, nrows = self.problem.columns((term,)), len(self.problem.x) / effect
+        predicting, unexplained = self._controls(term, nrows)
         if unexplained < LEAST_UNEXPLAINED:
             return UNTESTED
         if controls := tuple(t for t in predicting if t not in subset.terms):
             subset = self.search.plus(subset, controls)
         if term not in subset.terms:
-            return self._score_test(subset.model, columns)
+            return self._score_test(subset.model, columns, nrows)
         null = self._without(subset, term)
         evidence = subset.model.evidence - (null.model.evidence if null else 0)
-        evidence /= self.search.prior.design_effects[term]
+        evidence /= effect
         by_evidence = (
             2 * evidence,
             len(columns) * subset.model.ndim,
@@ -72,7 +73,7 @@ class ConditionalTests:
         if null is None:
             return by_evidence
         statistic, df, pvalue = min(
-            self._score_test(null.model, columns), by_evidence, key=lambda test: test[2]
+            self._score_test(null.model, columns, nrows), by_evidence, key=lambda test: test[2]
         )
         return statistic, df, min(2 * pvalue, 1.0)  # Bonferroni's bound for the lesser of two.
 
@@ -84,10 +85,11 @@ class ConditionalTests:
             return self.search.minus(subset, term)
         return self.search.fitted(others, np.eye(count), None) if count else None
 
-    def _score_test(self, model: IndexModel, columns: Array) -> Test:
+    def _score_test(self, model: IndexModel, columns: Array, nrows: float) -> Test:
         """Return the lesser of the statistics by the model's variance and by the sandwich one.
 
         The first trusts the model, and the second is too large where a level has few rows.
+        Both are scaled by the share of the `nrows` effective rows that the model leaves free.
         """
         problem = self.problem
         scores = efficient_scores(model, problem.x[:, columns])
@@ -98,10 +100,10 @@ class ConditionalTests:
             for variance in (scores.information, by_cluster.T @ by_cluster)
         )
         used = model.loadings.size + LINK_DF * model.ndim
-        statistic *= max(1 - used / len(problem.x), 0)
+        statistic *= max(1 - used / nrows, 0)
         return float(statistic), len(scores.total), float(chdtrc(len(scores.total), statistic))
 
-    def _controls(self, term: int) -> tuple[list[int], float]:
+    def _controls(self, term: int, nrows: float) -> tuple[list[int], float]:
         """Return the terms that predict a term's columns, and the share that they leave over.
 
         Columns enter one by one, while they explain more than the best of p columns of noise would.
@@ -110,11 +112,11 @@ class ConditionalTests:
         (n, p), own = x.shape, terms == term
         residuals = x[:, own] - x[:, own].mean(axis=0)
         lengths, axes, controls = n * x.var(axis=0), np.full((n, 1), n**-0.5), []
-        for _ in range(min(MOST_CONTROLS, n // ROWS_PER_CONTROL)):
+        for _ in range(min(MOST_CONTROLS, int(nrows) // ROWS_PER_CONTROL)):
             squares = (residuals.T @ x) ** 2 / (np.sum(residuals**2, axis=0)[:, None] + ROUNDING)
             shares = np.where(own, 0, squares.max(axis=0) / np.maximum(lengths, ROUNDING * n))
             best = int(np.argmax(shares))
-            if n * shares[best] < 2 * np.log(p * own.sum()):
+            if nrows * shares[best] < 2 * np.log(p * own.sum()):
                 break
             axis = x[:, best] - axes @ (axes.T @ x[:, best])
             axis /= np.linalg.norm(axis)

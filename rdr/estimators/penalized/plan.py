@@ -32,6 +32,7 @@ COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
 CLEAR = 2.0  # Standard errors by which a fit must lead one that is preferred to it.
 SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
+SIMPLER = 3.0  # And by which it must lead the best subset, which gains most from further rows.
 MOST_FORGONE = 0.25  # Of the best gain. Few rows, or few mistakes, make a large lead look unsure.
 # Noise reaches either of these about once in a hundred samples.
 STRUCTURE_ODDS = 4.0  # A subset's log posterior odds.
@@ -153,7 +154,8 @@ def _preferred(plans: list[Plan], comparison: Comparison) -> Plan:
     most = comparison.mean(best.name)
     for plan in sorted(plans, key=lambda plan: (plan.penalty.selects, not plan.stepwise)):
         leads = (comparison.lead(other.name, plan.name) for other in plans)
-        if all(gain <= min(CLEAR * error, MOST_FORGONE * most) for gain, error in leads):
+        errors = SIMPLER if plan.stepwise else CLEAR
+        if all(gain <= min(errors * error, MOST_FORGONE * most) for gain, error in leads):
             return plan
     return best
 
