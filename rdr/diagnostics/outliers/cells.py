@@ -22,6 +22,7 @@ KINSHIP = 240  # The strength of the prior that a column's tail is like the othe
 CAUTION = (
     15  # Over the number of cells, it is added to the index, since a few may hide a long tail.
 )
+LONGEST = 1.5  # The most that one column's index counts for in their mean.
 MANY_ROWS = 200  # Beyond these, a column tells its own tail, and the others' count for ever less.
 ROWS_PER_COLUMN = 3  # With fewer, a cell is predicted from a few columns and not from all.
 PARTNERS = 3  # That few.
@@ -34,8 +35,7 @@ BENDS = (30, 30, 10, 10, 5, 5, 3, 3, 2, 2, 1.5, 1.5, 1.5)  # Huber's, falling to
 def cell_checks(columns: list[Column], fitted: Array) -> list[Check]:
     """Return the checks of some rows' predictors, from fits to the `fitted` ones."""
     fine = [j for j, column in enumerate(columns) if not column.coarse]
-    judged = [j for j, column in enumerate(columns) if not column.binary]
-    adjusted, prior = {}, _usual_tail([columns[j].values[fitted] for j in judged])
+    adjusted, priors = {}, _priors(columns, fitted)
     if fine:
         cells = np.array([columns[j].values for j in fine]).T
         factors = [np.clip(column.values, -4, 4) for column in columns if column.coarse]
@@ -50,12 +50,15 @@ def cell_checks(columns: list[Column], fitted: Array) -> list[Check]:
         for k in predictable:
             share = ROW_SHARE / len(predictable)
             deviates = found.deviates[:, k]
-            checks.append(Check(Kind.CELL_GIVEN_ROW, deviates, share, fine[k], prior=prior))
+            checks.append(
+                Check(Kind.CELL_GIVEN_ROW, deviates, share, fine[k], prior=priors[fine[k]])
+            )
         if len(fine) > 1:
             deviates = _distance_deviates(found.squares, len(fine) - 1)
+            prior = max((priors[j] for j in fine), key=lambda prior: prior.usual)
             checks.append(Check(Kind.ROW, deviates, DISTANCE_SHARE, prior=prior))
-    for j in judged:
-        column, share = columns[j], COLUMN_SHARE / len(judged)
+    for j, prior in priors.items():
+        column, share = columns[j], COLUMN_SHARE / len(priors)
         checks.append(Check(Kind.CELL, column.values, share, j, column, adjusted.get(j), prior))
     return checks
 
@@ -78,24 +81,39 @@ class _Regressions(NamedTuple):
     squares: Array
 
 
-def _usual_tail(columns: list[Array]) -> Prior:
-    """Return a prior centred on the columns' mean tail index. One column cannot speak for itself.
+def _priors(columns: list[Column], fitted: Array) -> dict[int, Prior]:
+    """Return what to expect of the tails of each column that is not binary.
 
-    A column's length is the distance from its median to its farther decile, over its interquartile
-    range. That is 0.95 for the normal law, and a little more in a sample. It is 1.07 for t(3) and
-    1.54 for Cauchy's law, so twice the log of its ratio to the normal one is about the index.
+    A few rows seldom show how long a column's two tails are, so that is taken from all the columns.
+    They do show its skewness, which counts as far as the other columns bear it out.
+
+    A tail's length is the distance from the median to its decile, over the interquartile range.
+    That is 0.95 for the normal law, 1.07 for t(3) and 1.54 for Cauchy's law, so twice the log of
+    its ratio to 0.95 is about the tail's index.
     """
-    if len(columns) < 2:
-        return Prior()
-    chances, n = [DECILE, 0.25, 0.5, 0.75, 1 - DECILE], len(columns[0])
-    lowest, low, middle, high, highest = np.quantile(columns, chances, axis=1)
+    priors = {j: Prior() for j, column in enumerate(columns) if not column.binary}
+    values, n = np.array([columns[j].values[fitted] for j in priors]), len(fitted)
+    if len(values) < 2:  # One column cannot speak for itself.
+        return priors
+    lowest, low, middle, high, highest = np.quantile(
+        values, [DECILE, 0.25, 0.5, 0.75, 1 - DECILE], axis=1
+    )
     varied = high > low
     if varied.sum() < 2:
-        return Prior()
-    lengths = np.maximum(highest - middle, middle - lowest)[varied] / (high - low)[varied]
-    indices = 2 * np.log(lengths / (0.95 + 0.5 / np.sqrt(n)))
-    usual = np.clip(np.minimum(indices, 1.5).mean() + CAUTION / (n * len(indices)), 0, 1)
-    return Prior(float(usual) * min(MANY_ROWS / n, 1), KINSHIP)
+        return priors
+    lengths = np.array([highest - middle, middle - lowest])[:, varied] / (high - low)[varied]
+    both = np.minimum(2 * np.log(lengths.mean(axis=0) / 0.95), LONGEST)
+    # By chance alone, the longer of two tails exceeds their mean by about 0.5 / sqrt(n).
+    longer = np.full(len(values), LONGEST)
+    longer[varied] = 2 * np.log(lengths.max(axis=0) / (0.95 + 0.5 / np.sqrt(n)))
+    longer = np.minimum(longer, np.minimum(longer[varied], LONGEST).mean())
+    indices = np.maximum(longer, both.mean()) + CAUTION / (n * len(both))
+    indices = np.clip(indices, 0, 1) * min(MANY_ROWS / n, 1)
+    # A root or logarithm has already shortened a tail.
+    return {
+        j: Prior(0, 2 * KINSHIP) if columns[j].transformed else Prior(index, KINSHIP)
+        for j, index in zip(priors, indices, strict=True)
+    }
 
 
 def _distance_deviates(squares: Array, df: int) -> Array:
