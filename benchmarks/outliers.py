@@ -13,7 +13,7 @@ from scipy import stats
 import rdr
 from benchmarks.common import main, publish, run
 
-DRAWS = {(30, 4): 100, (200, 6): 100, (200, 60): 20}  # By the numbers of rows and columns.
+DRAWS = {(30, 4): 60, (200, 6): 60, (200, 60): 20}  # By the numbers of rows and columns.
 SPOILED_DRAWS = 20
 
 # Each takes correlated normal columns.
