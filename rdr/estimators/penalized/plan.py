@@ -31,7 +31,7 @@ COLLINEAR = 100  # A variance inflation factor: the other columns explain 99% of
 
 LEAST_GAIN = 0.02  # In held-out log likelihood for each row: 2% of the error's standard deviation.
 CLEAR = 2.0  # Standard errors by which a fit must lead one that is preferred to it.
-SEPARATED = 0.8  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
+SEPARATED = 0.6  # Of their entropy. Classes that are predicted so well have no unpenalised maximum.
 SIMPLER = 3.0  # And by which it must lead the best subset, which gains most from further rows.
 MOST_FORGONE = 0.25  # Of the best gain. Few rows, or few mistakes, make a large lead look unsure.
 # Noise reaches either of these about once in a hundred samples.

@@ -10,11 +10,12 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.estimators.penalized.index_model import IndexModel, Link
+from rdr.estimators.penalized.logistic import ridge_logit, suits_logit
 from rdr.estimators.penalized.outcomes import Outcomes
 from rdr.estimators.penalized.problem import Directions, Problem
 from rdr.estimators.penalized.regression import Regression, Regressor
 from rdr.estimators.penalized.subset import Search, Subset
-from rdr.penalties import Penalty
+from rdr.penalties import Penalty, Ridge
 
 MOST_LEADING = 30  # Components among which a symmetric link, or a second direction, is sought.
 ROUNDS = 4
@@ -27,6 +28,9 @@ def shrunken_directions(penalty: Penalty, problem: Problem, ndim: int) -> Direct
     """Return the best directions found, which are at least `ndim` where that can be."""
     regress = Regressor(penalty, problem)
     fits = [regress(target) for target in _contrasts(problem)]
+    if penalty == Ridge() and suits_logit(problem):
+        targets, weights = problem.outcomes.targets[0], problem.outcomes.weights
+        fits = [ridge_logit(regress.x, targets > targets.mean(), weights, regress.free)]
     if len(problem.outcomes) == 1:  # Several outcomes already give a direction each.
         fits = _refined(regress, problem, fits[0], ndim)
     model = _linked(fits, problem.outcomes, None)
