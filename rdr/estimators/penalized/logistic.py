@@ -11,7 +11,9 @@ from rdr._typing import Array
 from rdr.estimators.penalized.problem import Problem
 from rdr.estimators.penalized.regression import Regression
 
-STRENGTHS = np.logspace(3.5, -1, 10)  # On columns of unit variance: from the class means to a logit.
+STRENGTHS = np.logspace(
+    3.5, -1, 10
+)  # On columns of unit variance: from the class means to a logit.
 MOST_COMPONENTS = 150  # With more, any labels separate, and the steps are slow.
 STEPS = 4  # Of Newton's method, from the solution at the last strength.
 FLOOR = 0.002  # Added to each held-out probability, so that no one wrong label picks the strength.
