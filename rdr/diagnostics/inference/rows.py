@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.special import ndtri
 
 from rdr._typing import Array
@@ -102,7 +103,10 @@ class Rows:
     @cached_property
     def linear(self) -> tuple[Array, Array]:
         """An orthonormal basis of the constant and x, and the p rows of x's part in each vector."""
-        basis, triangle = np.linalg.qr(np.hstack([self.root_weights, self.x * self.root_weights]))
+        design = np.ones((len(self.x), self.x.shape[1] + 1), order="F")  # Factored in place.
+        design[:, 1:] = self.x
+        design *= self.root_weights
+        basis, triangle = qr(design, overwrite_a=True, mode="economic", check_finite=False)
         return basis, np.linalg.pinv(triangle)[1:]
 
     def without(self, columns: Array) -> tuple[Span, Array]:
