@@ -11,6 +11,9 @@ from rdr.estimators.penalized.index_model import Link
 from rdr.estimators.penalized.outcomes import Outcomes
 from rdr.estimators.penalized.symmetric import symmetric_variates
 
+# Phase retrieval has many local maxima, and finds others on fewer components than on all.
+COARSE_COMPONENTS = (15, 30)
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -57,7 +60,9 @@ class Problem:
         """Leave-one-out variates, as columns, in which a single outcome is symmetric."""
         if len(self.outcomes) > 1:
             return np.zeros((len(self.x), 0))
-        return symmetric_variates(self.components, ndtr(self.outcomes.normal_scores[0]))
+        ranks, count = ndtr(self.outcomes.normal_scores[0]), self.components.shape[1]
+        sizes = [size for size in COARSE_COMPONENTS if size < count] + [count]
+        return np.hstack([symmetric_variates(self.components[:, :size], ranks) for size in sizes])
 
     def columns(self, terms: tuple[int, ...]) -> Array:
         """Return the columns of some terms, in their order."""

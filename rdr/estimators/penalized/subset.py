@@ -19,8 +19,9 @@ MOST_COLUMNS = 40  # A signal in more columns than this is the lasso's work.
 ROWS_PER_COLUMN = 4
 SHORTLIST = 25  # Terms whose score is adjusted for the model's own columns, at each step.
 TERMS_PER_ENTRANT = 12  # For so many kept terms, one more enters at each step. It saves time.
-IMITATORS = 6  # Columns of a start that imitates a dense variate. At most one for every ten rows.
-NEAR_ODDS = 5.0  # By which such a variate may trail the best subset, and still be followed.
+MOST_IMITATIONS = 3
+IMITATORS = 10  # Columns of a start that imitates a dense variate. At most one for every ten rows.
+NEAR_ODDS = 10.0  # By which such a variate may trail the best subset, and still be followed.
 PATIENCE = 3  # Terms that may enter without a gain, since some help only together.
 STEPS = 4  # Of Fisher scoring after each move. With fewer, the next move is credited for the rest.
 SAME_ODDS = 2.0  # Two fits of one subset whose log odds are this close have found the same link.
@@ -164,22 +165,25 @@ class Search:
         return int(terms[doubtful[np.argmin(worth[doubtful] - rest)]])
 
     def _imitations(self, variates: Array, rival: Subset) -> list[Subset]:
-        """Return a few terms that imitate the best of some dense variates, if it nears a rival."""
-        problem = self.problem
-        models = [IndexModel(u[:, None], problem.outcomes, np.eye(1)) for u in variates.T]
+        """Return imitations of the best of some dense variates, if those come near a rival."""
+        if len(rival.terms) > IMITATORS:  # The signal is itself dense.
+            return []
+        models = [IndexModel(u[:, None], self.problem.outcomes, np.eye(1)) for u in variates.T]
         models = [model.fitted(STEPS, hold_loadings=True) for model in models]
         models = [model for model in models if model.link_evidence > rival.odds - NEAR_ODDS]
-        if not models or len(rival.terms) > 2 * IMITATORS:  # The signal is itself dense.
-            return []
-        target = max(models, key=lambda model: model.link_evidence).working_response(0)
-        columns = forward_selection(problem.x, target, min(IMITATORS, len(target) // 10), 0)[0]
-        if not columns:
-            return []
+        models.sort(key=lambda model: -model.link_evidence)
+        return [self._imitation(model.working_response(0)) for model in models[:MOST_IMITATIONS]]
+
+    def _imitation(self, target: Array) -> Subset:
+        """Return a subset that starts from the few columns that predict a target best."""
+        problem = self.problem
+        most = int(np.clip(len(target) // 10, 1, IMITATORS))
+        columns = forward_selection(problem.x, target, most, 0)[0] or [0]
         terms = tuple(dict.fromkeys(problem.terms[columns].tolist()))
         x = problem.x[:, problem.columns(terms)]
         model = IndexModel(x, problem.outcomes, np.linalg.lstsq(x, target[:, None], rcond=None)[0])
         model = model.fitted(2, hold_loadings=True)
-        return [self._pruned(self.fitted(terms, model.loadings, model.link), set())]
+        return self._pruned(self.fitted(terms, model.loadings, model.link), set())
 
     def _starts(self, subset: Subset | None) -> list[Subset]:
         """Return subsets with one more direction, each along a single column."""
