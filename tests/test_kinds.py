@@ -89,7 +89,7 @@ def test_the_interval_kernel_is_the_mean_of_bernsteins():
         [[integrate.quad(law.pdf, a, b)[0] / (b - a) for law in laws] for a, b in intervals.T]
     )
     expected = [(means * np.roll(means, -shift, axis=0)).mean(axis=1) for shift in (1, 2)]
-    assert_allclose(estimate.similarities(), expected, atol=1e-10)
+    assert_allclose(estimate.similarities().T, expected, atol=1e-10)
 
 
 def test_the_errors_range_from_normal_to_proportional_hazards():
