@@ -3,19 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
 
 from rdr._typing import Array
 from rdr.optimize.objective import Evaluation, Objective
 from rdr.optimize.point import Point
+from rdr.optimize.quasi_newton import JITTER, InverseCurvature
 
-LONGEST_TURN = 0.5  # Radians. Beyond this a step says little about the objective.
+LONGEST_TURN = 0.5  # Radians, for each two directions. A longer step says little of the objective.
 SUFFICIENT_GAIN = 1e-4  # The share of its slope that a step must realise: Armijo's rule.
 LEAST_BACKTRACK = 0.1  # A failed step is cut to no less than this share of itself.
 SAFE_SLOPE = 0.03  # A last step this short, a sixth of a standard error, is taken unseen.
 MOST_STRETCH = 1.6  # Of a Newton step. More would overshoot where the stand-in is exact.
+RECOVERY = 2.0  # After a Newton step was cut short, each of the next may be this much bolder.
 SHORT_STEPS = 2
-JITTER = 1e-10  # Relative rounding error in a curvature.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,33 +53,33 @@ def ascend(
         here = objective.evaluate(point, curvature=inverse is None)
     if not here.gradient.size:
         return Ascent(point, here, True)
-    if here.curvature is None and inverse is None:
-        inverse = np.eye(len(here.gradient))
-    stretch = 1.0
+    learnt = InverseCurvature(np.copy if inverse is None else inverse.dot, len(here.gradient))
+    stretch, trust, longest = 1.0, 1.0, LONGEST_TURN * max(point.ndim / 2, 1) ** 0.5
     for iteration in range(maxiter + 1):
         if here.curvature is not None:
-            factor, inverse = _cholesky(here.curvature), None
-        step = dpotrs(factor, here.gradient)[0] if inverse is None else inverse @ here.gradient
+            learnt = InverseCurvature.of(here.curvature)
+        step = learnt.times(here.gradient)
         slope = float(step @ here.gradient)  # A quadratic would gain half of this.
         if slope < 2 * tol or iteration == maxiter:
             break
         step *= stretch
         turns = step[: point.nturns]
-        step /= max(float(np.sqrt(turns @ turns)) / LONGEST_TURN, 1)
+        step *= trust / max(float(np.sqrt(turns @ turns)) / longest, 1)
         # A coarse ascent is often over in a step or two, and what follows it needs the curvature.
         short = tol > SAFE_SLOPE and iteration < SHORT_STEPS and objective.newton_gain < np.inf
-        curvature = short or step @ here.gradient > objective.newton_gain
-        step, moved, there = _line_search(objective, point, here, step, tol, curvature)
+        curvature = short or float(step @ here.gradient) > objective.newton_gain
+        share, moved, there = _line_search(objective, point, here, step, tol, curvature)
+        step *= share
         if not there.value > here.value:  # A kink or rounding: no step gains as much as tol.
             return Ascent(point, here, bool(np.isfinite(there.value)))
         if there.curvature is not None:
             # The stand-in errs in much the same way at the next point, whose step allows for it.
             bend = step @ (here.gradient - there.gradient) / (step @ here.gradient)
             stretch = min(max(stretch / max(bend, JITTER), 1), MOST_STRETCH)
+            trust = min(RECOVERY * share * trust, 1)
         else:
-            stretch = 1.0
-            inverse = dpotrs(factor, np.eye(len(factor)))[0] if inverse is None else inverse
-            inverse = _bfgs_update(inverse, step, here.gradient - there.gradient)
+            stretch = trust = 1.0
+            learnt.update(step, here.gradient - there.gradient)
         point, here = moved, there
     converged = slope < 2 * tol
     if converged and 2 * tol < SAFE_SLOPE:
@@ -95,39 +95,16 @@ def ascend_coefficients(objective: Objective, point: Point, tol: float, maxiter:
 
 def _line_search(
     objective: Objective, point: Point, here: Evaluation, step: Array, tol: float, curvature: bool
-) -> tuple[Array, Point, Evaluation]:
-    """Shorten a step until it gains enough or promises less than `tol`, and say where it leads."""
-    slope = float(step @ here.gradient)
+) -> tuple[float, Point, Evaluation]:
+    """Return the share of a step that gains enough or promises under `tol`, and where it leads."""
+    share, slope = 1.0, float(step @ here.gradient)
     while True:
-        moved = point.moved(step)
+        moved = point.moved(share * step)
         there = objective.evaluate(moved, curvature)
         gain = there.value - here.value
         if gain > SUFFICIENT_GAIN * slope or slope < tol:
-            return step, moved, there
+            return share, moved, there
         # The parabola with this slope and gain peaks at the share slope / (2 (slope - gain)).
         peak = slope / (2 * (slope - gain)) if np.isfinite(gain) else 0
         shrink = max(peak, LEAST_BACKTRACK)
-        step, slope = step * shrink, slope * shrink
-
-
-def _cholesky(curvature: Array) -> Array:
-    """Return the upper Cholesky factor."""
-    lifted = curvature.copy().T
-    lifted.flat[:: len(lifted) + 1] *= 1 + JITTER
-    factor, failed = dpotrf(lifted, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("The objective's curvature is not positive definite.")
-    return factor
-
-
-def _bfgs_update(inverse: Array, step: Array, change: Array) -> Array:
-    """Return ``(I - s y' / s'y) H (I - y s' / s'y) + s s' / s'y``, for a step s and change y.
-
-    Where the objective curves upward, no positive H fits, and the next step is doubled.
-    """
-    bend = step @ change
-    if bend <= JITTER * np.sqrt((step @ step) * (change @ change)):
-        return inverse * 2
-    image = inverse @ change / bend
-    half = np.outer(step, step * (1 / bend + change @ image / bend) / 2 - image)
-    return inverse + half + half.T
+        share, slope = share * shrink, slope * shrink

@@ -19,7 +19,8 @@ from rdr.sample.whitening import Whitened
 
 Result = TypeVar("Result")
 
-NEWTON_GAIN = 0.01  # Per row. Nearer the maximum, BFGS updates do better than fresh curvature.
+NEWTON_GAIN = 0.02  # Per row. Nearer the maximum, BFGS updates do better than fresh curvature.
+CHEAP_LOADINGS = 250  # Beyond these, fresh curvature costs several steps, and must gain as much.
 MOST_HELD = 10**7  # Numbers in the batches' curvatures that wait to be summed: 80 MB.
 LEAST_HELD = 4  # Batches, so that threads have work to share.
 
@@ -99,7 +100,8 @@ class Index(Objective):
         self.batches, self.widening = thread_map(build, range(len(ratios))), 1.0
         self._kernels = [cast(KernelEstimate, each.kernel_part) for each in ratios]
         if ratios[0].nlogs:  # Only a ratio with a model in it has a curvature worth refreshing.
-            self.newton_gain = NEWTON_GAIN * len(self.rows)
+            cost = max(basis.size / CHEAP_LOADINGS, 1) ** 2
+            self.newton_gain = NEWTON_GAIN * len(self.rows) * cost
         self.tune_bandwidth(basis)
 
     @property
