@@ -1,5 +1,7 @@
 """The index against its literal formula, and its derivatives against differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,10 +177,15 @@ def test_the_mixture_and_its_prior_are_their_formulas():
     index, point = index_at_a_point(MixtureRatio(), "continuous")
     mixture, u = index.batches[0].ratio, point.basis.T @ index.batches[0].z
     beta, log_odds = np.split(point.coefficients, [len(mixture.model.precision)])
+    mixture = replace(mixture, isolation=np.arange(u.shape[1]) % 3 * 20.0)
     ratios, pi = mixture.at(u, point.coefficients), softmax(np.r_[0, log_odds])
     parts = np.vstack([ratios.model.values, ratios.kernel.values, mixture.model.contamination])
-    assert_allclose(ratios.values, pi @ parts)
-    assert_allclose(ratios.posterior, pi[:, None] * parts / (pi @ parts))
+    parts = np.vstack([parts, np.ones(u.shape[1])])
+    by_row = np.outer(pi, np.ones(u.shape[1]))
+    by_row[-1] *= mixture.isolation
+    by_row /= by_row.sum(axis=0)
+    assert_allclose(ratios.values, (by_row * parts).sum(axis=0))
+    assert_allclose(ratios.posterior, by_row * parts / ratios.values)
     counts = mixture.pseudo_counts
     prior = counts @ np.log(counts.sum() * pi / counts) - beta @ mixture.model.precision @ beta / 2
     assert mixture.log_prior(point.coefficients, False).value == pytest.approx(prior)

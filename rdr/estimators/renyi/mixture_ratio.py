@@ -44,6 +44,9 @@ PSEUDO_COUNTS = (30.0, 0.5, 0.3)
 # model's count grows by this many for each unit of crowding.
 CROWDED_COUNT = 10.0
 START_ODDS = (1.0, 0.05, 0.01)  # The search begins by trusting the working model.
+# Under the prior, a contamination has odds of 1 in 100. This makes them 1 in 2 that the
+# predictors of the most isolated rows are gross.
+ISOLATED_ODDS = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +56,16 @@ class Mixture(BatchRatio):
     Here g is the working model, k the kernel estimate and b the contamination. That puts a floor
     under every ratio, so a gross outlier has almost no influence. The coefficients are the working
     model's, and then the log odds of each other proportion against :math:`\pi_0`.
+
+    The last contamination is gross predictors. Its odds in a row are multiplied by that row's
+    `isolation`, which is 0 in the body of the sample. If most isolated rows disagree with the fit,
+    its proportion grows, and the fit then gains little by bending toward any one of them.
     """
 
     model: WorkingModel
     kernel: BatchRatio
     weights: Array
+    isolation: Array
     crowding: float = 0.0  # The number of free loadings, squared, over that of rows.
 
     @property
@@ -74,7 +82,7 @@ class Mixture(BatchRatio):
     @cached_property
     def pseudo_counts(self) -> Array:
         """The Dirichlet prior's count for each proportion."""
-        counts = np.repeat(PSEUDO_COUNTS, [1, 1, len(self.model.contamination)])
+        counts = np.repeat(PSEUDO_COUNTS, [1, 1, len(self.model.contamination) + 1])
         counts[0] += CROWDED_COUNT * self.crowding
         return counts
 
@@ -82,7 +90,7 @@ class Mixture(BatchRatio):
         return MixtureRatios(self, variates, coefficients)
 
     def start(self, variates: Array) -> Array:
-        odds = np.repeat(START_ODDS, [0, 1, len(self.model.contamination)])
+        odds = np.repeat(START_ODDS, [0, 1, len(self.model.contamination) + 1])
         return np.concatenate([self.model.start(variates, self.weights), np.log(odds)])
 
     def log_prior(self, coefficients: Array, curvature: bool) -> Evaluation:
@@ -104,7 +112,7 @@ class MixtureRatios(Ratios):
         model = mixture.model
         self.kernel = mixture.kernel.at(variates, coefficients[:0])
         self.model = model.at(variates, coefficients[: len(model.precision)])
-        parts = self.model.values, self.kernel.values, model.contamination
+        parts = self.model.values, self.kernel.values, model.contamination, mixture.isolation
         log_odds = coefficients[len(model.precision) :]
         self.proportions, self.values, self.posterior = mixed(log_odds, *parts)
 
@@ -113,7 +121,7 @@ class MixtureRatios(Ratios):
 
     def uncontaminated(self) -> Array:
         """Return the ratios without the contamination's floor."""
-        return self.values * self.posterior[:2].sum(axis=0) / self.proportions[:2].sum()
+        return self.values * self.posterior[:2].sum(axis=0) / self.proportions[:2].sum(axis=0)
 
 
 class _MixtureDerivatives(Derivatives):
@@ -125,7 +133,7 @@ class _MixtureDerivatives(Derivatives):
 
     def __init__(self, ratios: MixtureRatios, grad_log: Array) -> None:
         self.model, self.grad_log, posterior = ratios.model, grad_log, ratios.posterior
-        self.in_odds = posterior[1:] - ratios.proportions[1:, None]
+        self.in_odds = posterior[1:] - ratios.proportions[1:]
         self.model_weights = grad_log * posterior[0]
         self.kernel = ratios.kernel.derivatives(grad_log * posterior[1])
         in_variates, in_model = self.model.gradients(self.model_weights).summed()
@@ -187,9 +195,12 @@ class MixtureRatio(DensityRatio):
         for rows, model in zip(batches, models, strict=True):
             coordinates[rows] = model.coordinates
         kernels = kernel_estimates(self, white, partition, ndim, coordinates, SHRINKAGE)
-        pairs = zip(models, kernels, strict=True)
+        isolation = ISOLATED_ODDS * (1 - np.sqrt(white.robustness))
         crowding = ((white.z.shape[1] - ndim) * ndim) ** 2 / partition.nobs
-        return [Mixture(m, m.kernel_part(each), each.weights, crowding) for m, each in pairs]
+        return [
+            Mixture(model, model.kernel_part(kernel), kernel.weights, isolation[rows], crowding)
+            for model, kernel, rows in zip(models, kernels, batches, strict=True)
+        ]
 
     def through_response(self, white: Whitened, grad_response: Array) -> Array:
         return white.response.through_ranks(self.weights(white), grad_response)

@@ -1,7 +1,7 @@
 r"""A mixture's proportions :math:`\pi`: the ratios that they give, their posterior and prior.
 
-The parts are the working model, the kernel estimate, and then each kind of contamination. The loops
-are short, and as NumPy calls they took a tenth of a small fit.
+The parts are the working model, the kernel estimate, each kind of gross response, and gross
+predictors. The loops are short, and as NumPy calls they took a tenth of a small fit.
 """
 
 import numpy as np
@@ -22,21 +22,33 @@ def _proportions(log_odds: Array) -> Array:
 
 
 @compiled
-def mixed(log_odds: Array, model: Array, kernel: Array, contamination: Array) -> tuple[Array, ...]:
-    r"""Return :math:`\pi`, the ratios r, and each part's posterior share :math:`\tau` of them."""
-    proportions, n = _proportions(log_odds), len(model)
-    ratios, posterior = np.zeros(n), np.empty((len(proportions), n))
-    for c in range(len(proportions)):
-        part, proportion = (
-            model if c == 0 else kernel if c == 1 else contamination[c - 2],
-            proportions[c],
-        )
+def mixed(
+    log_odds: Array, model: Array, kernel: Array, contamination: Array, isolation: Array
+) -> tuple[Array, Array, Array]:
+    r"""Return each row's :math:`\pi`, its ratio r, and each part's posterior share of that.
+
+    The last part has the ratio 1, and its odds in a row are multiplied by the row's `isolation`.
+    """
+    last, n = len(log_odds), len(model)
+    proportions, posterior = np.empty((last + 1, n)), np.empty((last + 1, n))
+    totals, ratios = np.zeros(n), np.zeros(n)
+    for c in range(last + 1):
+        odds, part = (np.exp(log_odds[c - 1]), kernel) if c else (1.0, model)
+        if c > 1:
+            part = isolation if c == last else contamination[c - 2]
         for i in range(n):
-            posterior[c, i] = proportion * part[i]
+            posterior[c, i] = odds * part[i]
+            proportions[c, i] = posterior[c, i] if c == last else odds
+            totals[i] += proportions[c, i]
             ratios[i] += posterior[c, i]
-    for c in range(len(proportions)):
+    for i in range(n):
+        totals[i], ratios[i] = 1 / totals[i], 1 / ratios[i]
+    for c in range(last + 1):
         for i in range(n):
-            posterior[c, i] /= ratios[i]
+            proportions[c, i] *= totals[i]
+            posterior[c, i] *= ratios[i]
+    for i in range(n):
+        ratios[i] = totals[i] / ratios[i]
     return proportions, ratios, posterior
 
 
