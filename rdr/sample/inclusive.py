@@ -8,13 +8,13 @@ ellipsoid grows to take in the rows near it, until only isolated ones are left o
 import numpy as np
 from scipy.special import chdtri
 
-from rdr._moments import moments, squared_distances, transformed
+from rdr._moments import moments, squared_distances, transformed, weighted_median
 from rdr._typing import Array
 from rdr.sample.partitions import thinned
 from rdr.sample.whitening import Whitened, Whitening
 
 # A row has full weight in the scatter out to this many times the 97.5% point of its squared
-# distance. More would let Cauchy tails squeeze the core, whose link then looks too sharp.
+# distance. More would let a few rows set the scatter.
 REACH = 7.0
 WEIGHT_REACH = 3.0  # It keeps its robustness weight this much further, which does no such harm.
 ROUNDS = 8  # Of growth. A fixed number keeps the result a smooth function of the case weights.
@@ -23,6 +23,9 @@ TIE_VARIANCE = 0.45  # A typical deviation from the median, squared, in MADs.
 # The far rows only add to the core's unit scatter. A lower variance means that a refit has left out
 # the rows that held a rare level.
 LEAST_VARIANCE = 0.1
+# The rows' median squared distance is kept above this share of the normal law's. Long tails would
+# squeeze the core, whose link then looks too sharp.
+LEAST_MEDIAN = 0.75
 
 
 def inclusive(white: Whitened) -> Whitened:
@@ -38,10 +41,16 @@ def inclusive(white: Whitened) -> Whitened:
     center, scatter = moments(white.z, white.weights * in_scatter)
     variances, axes = np.linalg.eigh(scatter)
     root = axes / np.sqrt(np.maximum(variances, LEAST_VARIANCE)) @ axes.T
+    z = transformed(white.z, center, root)
+    median = weighted_median(np.einsum("ij,ij->i", z, z), white.weights)
+    stretch = np.sqrt(LEAST_MEDIAN * chdtri(len(root), 0.5) / median) if median else 1
+    if stretch > 1:
+        z *= stretch
+        root *= stretch
     return Whitened(
         white.sample.with_predictors(white.z),
         Whitening(center, root),
-        transformed(white.z, center, root),
+        z,
         np.minimum(WEIGHT_REACH * nearness, 1) ** 2,
         in_scatter / np.average(in_scatter, weights=white.weights),
     )

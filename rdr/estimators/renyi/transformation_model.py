@@ -21,12 +21,12 @@ from rdr.estimators.renyi.working_models import Likelihoods, Margin, WorkingMode
 BLUR = 1.5  # Rows added at both ends of an untied rank, so no fit hangs on an exact rank.
 TAIL_POWERS = np.array([[8], [30]])  # Outliers fill about the outer eighth, or thirtieth, of ranks.
 
-PLANE_VARIANCE = (
-    2.25  # Of m's constant and slopes. Normal scores have variance 1, so this is vague.
-)
+PLANE_VARIANCE = 2.25  # Of m's constant and slopes: vague, as normal scores have variance 1.
 LEVEL_VARIANCE = 20.0  # Of log s's constant, which is far below 0 for a sharp link.
 SCALE_DEGREES = (4, 4, 2)  # log s's highest degree in 1, 2 and more dimensions.
-BEND_VARIANCE = 0.16  # Of the change in T's log slope at a knot.
+# Of the change in T's log slope at each knot. In the tails it is free, since a few far rows may
+# have responses far beyond the rest, which their ranks do not show.
+BEND_VARIANCES = np.array([16, 3, 0.4, 0.16, 0.16, 0.16, 0.4, 3, 16])
 
 START_SPREAD = 0.7  # The first guess of s, and the share of the residuals' spread that is noise.
 START_ROUNDS = 4  # Of reweighting: enough to shed gross outliers.
@@ -133,4 +133,4 @@ def _shape_precision(nobs: int) -> Array:
     bends = np.diff(np.eye(len(KNOTS) + 1), axis=0)
     # Stretching T, m and s together changes no ratio, so T's log slope at the median is held at 0.
     middle = (np.abs(np.arange(len(KNOTS) + 1) - len(KNOTS) / 2) < 1) / 2
-    return bends.T @ bends / BEND_VARIANCE + nobs * np.outer(middle, middle)
+    return bends.T / BEND_VARIANCES @ bends + nobs * np.outer(middle, middle)
