@@ -2,6 +2,8 @@
 
 import inspect
 from abc import ABCMeta
+from collections.abc import Callable
+from functools import cache
 from types import MappingProxyType
 from typing import Any
 
@@ -20,8 +22,13 @@ class _FixedOnceBuilt(ABCMeta):
     @property
     def __signature__(cls) -> inspect.Signature:
         """The constructor's arguments. Without this, `help` would show those of `__call__`."""
-        signature = inspect.signature(cls.__init__)  # type: ignore[misc]
-        return signature.replace(parameters=list(signature.parameters.values())[1:])
+        return _without_self(cls.__init__)  # type: ignore[misc]
+
+
+@cache
+def _without_self(method: Callable[..., None]) -> inspect.Signature:
+    signature = inspect.signature(method)
+    return signature.replace(parameters=list(signature.parameters.values())[1:])
 
 
 class ReadOnly(metaclass=_FixedOnceBuilt):

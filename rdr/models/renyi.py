@@ -208,7 +208,6 @@ class RenyiDR(Penalizable):
             maxiter=check_count("maxiter", maxiter, 0),
         )
         count = check_count("random_starts", random_starts, 0)
-        generator = seeded(rng)
         start = None if start_params is None else self._basis("start_params", start_params)
         if start is not None and ndim not in (None, start.shape[1]):
             raise ValueError(f"start_params has {start.shape[1]} columns, but ndim is {ndim}.")
@@ -231,7 +230,9 @@ class RenyiDR(Penalizable):
             given = None
             if start is not None:
                 given = Estimate(white, _whitened("start_params", start, white))
-            wider = replace(estimator, extra_starts=generator.normal(size=(count, p, ndim)))
+            wider = estimator
+            if count:
+                wider = replace(estimator, extra_starts=seeded(rng).normal(size=(count, p, ndim)))
             if isinstance(chosen, PenalizedEstimator):
                 return replace(chosen, inner=wider).fit(white, ndim)
             return wider.fit(white, ndim, given)

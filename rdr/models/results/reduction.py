@@ -1,7 +1,8 @@
 """A fitted reduction: its directions, and the variates that they give."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -200,16 +201,22 @@ class Reduction(Results):
         return variates, index, known & (codes >= 0), codes
 
     def _by_predictor(self, values: Array) -> pd.DataFrame:
-        names = pd.Index(self.design.names, tupleize_cols=False)
+        names = _index_of(*self.design.names).view()
         return pd.DataFrame(values, names, self._directions(self.ndim), copy=True)
 
     @staticmethod
     def _directions(count: int) -> pd.Index:
-        return pd.Index([f"dir{i + 1}" for i in range(count)])
+        return _index_of(*(f"dir{i + 1}" for i in range(count))).view()
 
     def _need_directions(self, what: str) -> None:
         if not self.ndim:
             raise ValueError(f"No structure was found, so there is no {what}. Pass ndim to fit().")
+
+
+@lru_cache(16, typed=True)
+def _index_of(*labels: Hashable) -> pd.Index:
+    """Return an index to take views of. Making one of text takes a twentieth of a small fit."""
+    return pd.Index(list(labels), tupleize_cols=False)
 
 
 def new_rows(data: Any, exog: Any) -> Any:
