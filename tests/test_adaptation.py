@@ -3,13 +3,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import multivariate_normal
+from scipy.stats import chi2, multivariate_normal
 
 import rdr
 from rdr.estimators.renyi.flexibility import log_evidence
 from rdr.estimators.renyi.further_starts import periodogram_peak
-from rdr.estimators.renyi.mixture_ratio import MixtureRatio
+from rdr.estimators.renyi.mixture_ratio import ISOLATED_ODDS, MixtureRatio
 from rdr.estimators.renyi.polynomials import polynomials
+from rdr.estimators.renyi.widening import along_ridges
+from rdr.optimize.point import Point
+from rdr.optimize.quasi_newton import InverseCurvature
+from rdr.sample.inclusive import inclusive
 from rdr.sample.units import robust_units
 from rdr.subspace import turn
 
@@ -150,3 +154,45 @@ def test_a_turn_is_the_cayley_transform():
     frame, step, half = np.linalg.qr(rng.normal(size=(5, 5)))[0], rng.normal(size=(3, 2)), np.eye(5)
     half[2:, :2], half[:2, 2:] = step / 2, -step.T / 2
     assert_allclose(turn(frame, step), frame @ np.linalg.solve(half.T, half), atol=1e-12)
+
+
+def test_isolated_rows_are_taken_for_gross_only_if_most_of_them_disagree():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 6))
+    x[np.arange(24), np.arange(24) % 6] = rng.choice([-30, 30], 24)
+    signal = np.tanh(x.sum(axis=1) / 3)
+    log_odds = []
+    for y in signal, np.r_[signal[-24:], signal[24:]]:
+        (stage,) = fit(y + 0.1 * rng.normal(size=400), x).estimate.stages
+        log_odds.append(stage.point.coefficients[-1])
+    sound, gross = ISOLATED_ODDS * np.exp(log_odds)
+    assert sound < 0.2 < 0.5 < gross
+
+
+def test_long_tails_do_not_squeeze_the_body_of_the_sample():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 8)) / rng.normal(size=(400, 1))
+    rows = inclusive(fit(np.tanh(x[:, 0]) + 0.2 * rng.normal(size=400), x).estimate.white)
+    assert np.median((rows.z**2).sum(axis=1)) > 0.7 * chi2.median(8)
+    assert_allclose(rows.z, (rows.sample.x - rows.whitening.center) @ rows.whitening.root)
+
+
+def test_the_wider_search_follows_the_flattest_ridge_both_ways():
+    point, variances = Point(np.eye(4), 2, np.zeros(0)), np.array([1e-4, 1e-4, 1e-4, 0.04])
+    starts = along_ridges(point, np.diag(variances))
+    tangents = sorted(start[3, 1] / start[1, 1] for start in starts)
+    assert_allclose(tangents, [-0.8, 0.8])
+    assert_allclose([start[:, 0] for start in starts], [np.eye(4)[0]] * 2, atol=1e-12)
+
+
+def test_the_updates_of_the_inverse_curvature_are_those_of_bfgs():
+    rng = np.random.default_rng(0)
+    curvature, hessian = (each @ each.T for each in rng.normal(size=(2, 5, 9)))
+    learnt, dense = InverseCurvature.of(curvature), np.linalg.inv(curvature)
+    for step in rng.normal(size=(3, 5)):
+        change = hessian @ step
+        learnt.update(step, change)
+        away = np.eye(5) - np.outer(step, change) / (step @ change)
+        dense = away @ dense @ away.T + np.outer(step, step) / (step @ change)
+    learnt.update(step, -change)
+    assert_allclose([learnt.times(axis) for axis in np.eye(5)], 2 * dense, atol=1e-8)

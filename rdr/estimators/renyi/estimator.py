@@ -15,9 +15,10 @@ from rdr.estimators.renyi.density import fit_density
 from rdr.estimators.renyi.far_rows import vetted
 from rdr.estimators.renyi.index import Index
 from rdr.estimators.renyi.ratios import DensityRatio
-from rdr.estimators.renyi.search import ROUGH, ROUGH_STEPS, Pilot, Search, tolerance
+from rdr.estimators.renyi.search import Pilot, Search
 from rdr.estimators.renyi.starts import in_order
 from rdr.estimators.renyi.summed_index import index_of
+from rdr.estimators.renyi.trials import ROUGH, ROUGH_STEPS, tolerance
 from rdr.optimize.ascent import Ascent, ascend
 from rdr.optimize.point import Point
 from rdr.optimize.sensitivity import NewtonSteps, newton_steps

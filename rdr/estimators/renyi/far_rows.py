@@ -12,15 +12,9 @@ from scipy.linalg.lapack import dposv
 
 from rdr._moments import cross_products
 from rdr._typing import Array
-from rdr.estimators.renyi.search import (
-    TRIAL_TOL,
-    Pilot,
-    Search,
-    promising,
-    settled,
-    standard_errors,
-)
+from rdr.estimators.renyi.search import Pilot, Search
 from rdr.estimators.renyi.starts import informed_starts
+from rdr.estimators.renyi.trials import TRIAL_TOL, Uncertainty, settled
 from rdr.sample.inclusive import core
 from rdr.sample.whitening import Whitened
 from rdr.subspace import complete, orthonormal
@@ -89,15 +83,16 @@ class Verdict:
     def core_prefers_another(self, on_core: Search) -> bool:
         """Return whether the far rows hold up a direction where the core has a better one."""
         point, basis = self.pilot.point, self.pilot.directions
-        if not point.nturns or standard_errors(point, self.there)[0][-1] < SUPPORTED:
+        if not point.nturns or Uncertainty(point, self.there).errors[-1] < SUPPORTED:
             return False
-        index = on_core.trial_index(basis)
+        trials = on_core.trials(basis)
+        index = trials.index
         least = index.kernel_score(basis)
         starts = informed_starts(on_core.start_rows, point.ndim)
         if not (starts := [each for each in starts if index.kernel_score(each) > least]):
             return False
         limit = settled(index, complete(basis), TRIAL_TOL).value + self.allowance
-        return on_core.best_trial(index, promising(index, starts), limit).value > limit
+        return trials.best(trials.promising(starts), limit).value > limit
 
 
 def _regained(white: Whitened, rows: Whitened) -> Array:

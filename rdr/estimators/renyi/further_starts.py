@@ -40,7 +40,9 @@ def machine_start(white: Whitened, ndim: int) -> Array:
     for _ in range(MACHINE_ROUNDS):
         points = z @ metric
         lengths = np.einsum("ij,ij->i", points, points)
-        squares = lengths[:, None] + lengths[centers] - 2 * points @ points[centers].T
+        squares = points @ (-2 * points[centers].T)
+        squares += lengths[:, None]
+        squares += lengths[centers]
         distances = np.sqrt(np.maximum(squares, NUGGET))
         kernels = np.exp(distances / -MACHINE_WIDTH)
         scaled = kernels * np.sqrt(robust)[:, None]
