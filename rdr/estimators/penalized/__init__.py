@@ -10,6 +10,7 @@ prior        On subsets of terms.
 subset       The best subset.
 symmetric    Starts for a symmetric link along a dense direction.
 regression   Penalised least squares, with leave-one-out values.
+logistic     A ridge logit, as the first direction between two classes.
 shrinkage    Ridge and lasso directions.
 pairs        Further outcomes, for a correlation between responses that varies.
 table        The cleaned and standardized predictors, from which problems are made.
