@@ -19,7 +19,7 @@ from rdr.prediction.crossfit import CrossFit
 
 RANGE = 6.0  # The kernel's length scale, in standard deviations of a variate.
 CORE = 2.5  # Beyond this radius rows are sparse, so the kernel sees distances on a log scale.
-LATER_VARIATES = 0.8  # Directions come in order of strength, so the later ones bend less.
+LATER_VARIATES = 0.8  # Directions come in order of strength, so each bends less than the last.
 SLOPE = 0.5  # The prior spread of a slope beside the kernel's, whose own slopes are 1 / RANGE.
 MARGIN = 0.05  # A curve is followed this share of a variate's range beyond it, and is flat after.
 JITTER = 1e-11  # Keeps the kernel matrix of close knots positive definite.
@@ -92,7 +92,7 @@ def roughness_cost(penalties: Array) -> Array:
 
 def _warped(variates: Array) -> Array:
     """Return the coordinates in which the kernel measures distance."""
-    scaled = variates * np.where(np.arange(variates.shape[1]), LATER_VARIATES, 1)
+    scaled = variates * LATER_VARIATES ** np.arange(variates.shape[1])
     radii = np.maximum(row_lengths(scaled)[:, None] / CORE, np.finfo(float).tiny)
     return scaled * (np.arcsinh(radii) / radii)
 
