@@ -24,7 +24,7 @@ FAIR_SHARE = 0.5  # Of the core's mean log ratio. Sound far rows mostly have mor
 SHORTFALL = 4.0  # Below that share, summed over the far rows, which chance seldom gives.
 SUPPORTED = 0.15  # A standard error in the core, below which a direction is the core's own.
 # What the core's index may lose at the inclusive fit: by chance, and by the working model's errors.
-LOSS, LOSS_PER_DF, LOSS_PER_ROW = 1.5, 0.6, 0.002
+LOSS, LOSS_PER_DF, LOSS_PER_ROW = 1.3, 0.8, 0.002
 
 
 def vetted(pilot: Pilot, white: Whitened, widely: bool) -> Pilot:
