@@ -196,3 +196,14 @@ def test_the_updates_of_the_inverse_curvature_are_those_of_bfgs():
         dense = away @ dense @ away.T + np.outer(step, step) / (step @ change)
     learnt.update(step, -change)
     assert_allclose([learnt.times(axis) for axis in np.eye(5)], 2 * dense, atol=1e-8)
+
+
+def test_a_cluster_that_hides_from_the_scatter_does_not_capture_the_search():
+    errors = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x, truth = rng.normal(size=(300, 8)), np.eye(8)[0]
+        y = x[:, 0] + 0.4 * rng.normal(size=300)
+        x[:36], y[:36] = 0.2 * x[:36] + [1.5, 5.5, 0, 0, 0, 0, 0, 0], 0.3 * y[:36] - 5
+        errors.append(rdr.subspace_distance(fit(y, x), truth))
+    assert max(errors) < 0.4  # The plane through all rows leads to 0.9.

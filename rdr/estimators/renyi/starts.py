@@ -1,9 +1,10 @@
 """Informed starting subspaces. None is random, and all turn with the coordinates."""
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 from scipy.special import chdtri
 
-from rdr._moments import row_lengths
+from rdr._moments import moments, row_lengths
 from rdr._typing import Array
 from rdr.estimators.components import split
 from rdr.estimators.local_gradients import gradient_spectrum
@@ -13,7 +14,9 @@ from rdr.sample.whitening import Whitened
 from rdr.subspace import spectrum
 
 ANCHORS = 60  # Rows at which gradients are taken. More cost time and find no better start.
-DECISIVE = 0.55  # A plane that explains this share of the smoothest feature needs no rival start.
+DECISIVE = 0.55  # A plane that explains this share of the smoothest feature needs no curved start.
+TRIMMED = 0.2  # The ranks at each end that a second plane leaves out.
+RIDGE = 0.01  # On its slopes, since all rows of a rare level may be left out.
 LOCAL_COLUMNS = 60  # Gradients are taken along this many of the moments' axes, at a squared cost.
 NARROWINGS = 1  # Passes after the first. A start need only be near the maximum.
 WIDTH, WIDTH_ROWS = 0.45, 300  # Of their kernel, in spreads at that many rows.
@@ -38,7 +41,8 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
     if ndim == 1 and isinstance(white.response, Numeric):
         explained = means[0] @ means[0] / (weighted[0] @ features[:, 0])
         if explained > DECISIVE:
-            return [means[:1].T / np.linalg.norm(means[0])]
+            plane = means[:1].T / np.linalg.norm(means[0])
+            return [plane, *_middle_plane(z, features[:, 0], weights)]
     seconds = [(z.T * feature) @ z for feature in weighted]
     first = means.T @ means
     both = first + sum(second @ second for second in seconds) / 2
@@ -55,6 +59,19 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
     if 1 < ndim < p:
         bases.append(axes[:, [*range(ndim - 1), ndim]])
     return bases
+
+
+def _middle_plane(z: Array, cosines: Array, weights: Array) -> list[Array]:
+    """Return the direction of a plane through the middle ranks, if their responses differ.
+
+    A tight cluster of errors can hide from the scatter, and tilts a plane if its ranks are extreme.
+    """
+    kept = weights * (np.abs(cosines) < np.cos(np.pi * TRIMMED))
+    if len(np.unique(cosines[kept > 0])) < 2:
+        return []
+    joint, ridge = moments(np.column_stack([z, cosines]), kept)[1], RIDGE * np.eye(z.shape[1])
+    slopes = dposv(joint[:-1, :-1] + ridge, joint[:-1, -1:])[1]
+    return [slopes / np.linalg.norm(slopes)] if slopes.any() else []
 
 
 def elliptical(z: Array, weights: Array) -> bool:
