@@ -59,11 +59,24 @@ def test_the_sandwichs_law_is_that_of_flipped_signs():
 def test_a_null_model_is_least_squares_without_the_term():
     rng = np.random.default_rng(0)
     rows = rows_of(rng.normal(size=50), rng.normal(size=(50, 4)) + rng.normal(size=(50, 1)))
-    span, to_slopes = rows.without(np.array([1, 3]))
+    span = rows.without(np.array([1, 3]))
     fit = sm.OLS(rows.scores[:, 0], sm.add_constant(rows.x[:, [0, 2]])).fit()
     assert_allclose(span.residuals(rows.scores)[:, 0], fit.resid, atol=1e-12)
     assert_allclose(span.leverage, fit.get_influence().hat_matrix_diag)
-    assert_allclose((to_slopes @ span.shared.T @ rows.scores)[[0, 2], 0], fit.params[1:])
+    assert_allclose(span.residuals(rows.scores, rows.linear.fitted)[:, 0], fit.resid, atol=1e-12)
+    slopes = rows.fit_without(np.array([1, 3]), rows.linear.of_scores)[1]
+    assert_allclose(slopes[:, 0], [fit.params[1], 0, fit.params[2], 0])
+
+
+def test_residuals_products_and_bases_are_those_of_each_regression():
+    rng = np.random.default_rng(0)
+    rows, curves = rows_of(rng.normal(size=50), rng.normal(size=(50, 4))), rng.normal(size=(50, 2))
+    span, blocks = rows.without(np.array([1])).extended(curves), rng.normal(size=(2, 50, 3))
+    design = np.c_[np.ones(50), rows.x[:, [0, 2, 3]], curves]
+    residuals = blocks - design @ np.linalg.pinv(design) @ blocks
+    assert_allclose(span.residual_products(blocks.mT), residuals.mT @ residuals)
+    for basis, expected in zip(span.residual_bases(list(blocks)), residuals, strict=True):
+        assert_allclose(basis @ basis.T, expected @ np.linalg.pinv(expected), atol=1e-12)
 
 
 def test_a_splines_slopes_are_its_derivatives():

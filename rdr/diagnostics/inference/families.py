@@ -30,7 +30,7 @@ def _monotone_in(x: Array, parent: int) -> Array:
 
 def _products(rows: Rows, parents: Array) -> list[Array]:
     """Return the columns of each exact linear fit to a product of two, if it needs a third."""
-    basis, to_slopes = rows.linear
+    basis, to_slopes = rows.linear.basis, rows.linear.to_slopes
     left, right = (parents[places] for places in np.triu_indices(len(parents)))
     constant, roots = Span.of(rows.root_weights), rows.root_weights
     products = constant.residuals(rows.x[:, left] * rows.x[:, right] * roots)

@@ -38,16 +38,25 @@ def orthonormal_basis(columns: Array, sizes: Array | None = None) -> Array:
     return columns @ (vectors[:, kept] / np.sqrt(values[kept]) / scales[:, None])
 
 
+def _projection(basis: Array, values: Array) -> Array:
+    """Return B B' values, stored by columns, in which order narrow matrices are quickest."""
+    coordinates = values.T @ basis
+    # BLAS is slow at an outer product.
+    return (coordinates * basis.T if basis.shape[1] == 1 else coordinates @ basis.T).T
+
+
 @dataclass(frozen=True, eq=False)
 class Span:
     """The regressors of a model: those of `shared`, less the directions `removed`, plus `added`.
 
     All three are orthonormal. Every term's null model shares the first, so none needs a copy of it.
+    A pass over it is the dearest step of a test, so what is known of it can be supplied.
     """
 
     shared: Array
     removed: Array
     added: Array
+    shared_leverage: Array | None = None
 
     @classmethod
     def of(cls, columns: Array) -> "Span":
@@ -73,22 +82,44 @@ class Span:
     @cached_property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix."""
-        return np.sum([sign * squares(basis, axis=1) for sign, basis in self.parts], axis=0)
+        shared = self.shared_leverage
+        shared = squares(self.shared, axis=1) if shared is None else shared
+        return shared - squares(self.removed, axis=1) + squares(self.added, axis=1)
 
-    def fitted(self, values: Array) -> Array:
-        """Return the fitted values of each column of `values`."""
-        fitted: Array = self.shared @ (self.shared.T @ values)
+    def fitted(self, values: Array, on_shared: Array | None = None) -> Array:
+        """Return the fitted values of each column. `on_shared` are those from `shared` alone."""
+        fitted = _projection(self.shared, values) if on_shared is None else np.copy(on_shared)
         for sign, basis in self.parts[1:]:
-            fitted += basis @ (sign * (basis.T @ values))
+            fitted += sign * _projection(basis, values)
         return fitted
 
-    def residuals(self, values: Array) -> Array:
-        """Return the residuals of each column of `values`."""
-        return values - self.fitted(values)
+    def residuals(self, values: Array, on_shared: Array | None = None) -> Array:
+        """Return the values less their `fitted` values."""
+        return values - self.fitted(values, on_shared)
 
-    def residual_basis(self, values: Array) -> Array:
-        """Return an orthonormal basis of the residuals."""
-        return orthonormal_basis(self.residuals(values), squares(values))
+    def residual_basis(self, values: Array, on_shared: Array | None = None) -> Array:
+        """Return an orthonormal basis of the `residuals`."""
+        return orthonormal_basis(self.residuals(values, on_shared), squares(values))
+
+    def residual_bases(self, blocks: list[Array]) -> list[Array]:
+        """Return the `residual_basis` of each block of columns, from one regression."""
+        ends = np.cumsum([block.shape[1] for block in blocks])
+        residuals = np.hsplit(self.residuals(np.hstack(blocks)), ends[:-1])
+        return list(map(orthonormal_basis, residuals, map(squares, blocks)))
+
+    def residual_products(self, rows: Array) -> Array:
+        r"""Return :math:`F (I - H) F^\top`, for variables as the rows of F or of a stack of F's.
+
+        A trace of ridge is added, since tied values make a spline's features dependent, and those
+        of a dummy have no residuals.
+        """
+        products: Array = rows @ rows.mT
+        floor = (DEPENDENT * products + TINY) * np.eye(rows.shape[-2])
+        for sign, basis in self.parts:
+            moments = rows.reshape(-1, len(basis)) @ basis  # One product, for the whole stack.
+            moments = moments.reshape(*rows.shape[:-1], basis.shape[1])
+            products -= sign * moments @ moments.mT
+        return products + floor
 
     def extended(self, regressors: Array) -> "Span":
         """Return the span with more regressors."""

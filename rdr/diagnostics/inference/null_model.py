@@ -4,8 +4,8 @@ import numpy as np
 
 from rdr._typing import Array
 from rdr.diagnostics.inference.details import details
-from rdr.diagnostics.inference.least_squares import DEPENDENT, TINY, Span, squares
-from rdr.diagnostics.inference.ridges import Pursuit, Ridge
+from rdr.diagnostics.inference.least_squares import Span
+from rdr.diagnostics.inference.ridges import Pursuit, Ridge, knots_of, spline
 from rdr.diagnostics.inference.rows import Rows
 
 MEAN_RIDGES = 3  # For the response's mean. Its spread and the term get one each; more cost power.
@@ -35,6 +35,8 @@ class NullModel:
 
     Attributes
     ----------
+    linear : Span
+        The other columns, on the `rows`.
     trend : ndarray
         The direction of the response's linear trend.
     indices : ndarray
@@ -47,13 +49,14 @@ class NullModel:
         self, rows: Rows, columns: Array, axes: Array, directions: Array, single_index: bool
     ) -> None:
         self.columns, self.axes, roots = columns, axes[:MOST_AXES], rows.root_weights
-        linear, to_slopes = rows.without(columns)
+        self._rows = rows
+        self.linear = linear = rows.without(columns)
         scores = Span.of(roots).residuals(rows.scores)
-        trends = linear.shared.T @ linear.fitted(scores)
-        self.trend = to_slopes @ trends @ _leading(trends)
-        self.indices = to_slopes @ (linear.shared.T @ (rows.x @ directions * roots))
+        trends, slopes = rows.fit_without(columns, rows.linear.of_scores)
+        self.trend = slopes @ _leading(trends)
+        self.indices = rows.fit_without(columns, rows.linear.of_x @ directions)[1]
 
-        offered = 1.0 * (np.arange(len(to_slopes))[:, None] == self.axes)
+        offered = 1.0 * (np.arange(len(slopes))[:, None] == self.axes)
         if not single_index:
             offered = np.column_stack([offered, self.trend, self.indices])
         pursuit = Pursuit(rows, offered, linear.df_resid - len(columns))
@@ -70,12 +73,14 @@ class NullModel:
         self._link: Ridge | None = None
         if self.mean or (single_index and pursuit.spare > len(rows.x) ** 0.25 + 2):
             curves = self._curves(rows.x)
-            coefficients = _coefficients(curves * roots, scores, linear)
-            rest = scores - curves * roots @ coefficients
-            direction = np.vstack([to_slopes @ (linear.shared.T @ rest), coefficients])
-            regressors = np.hstack([rows.x, curves])
-            fitted = Span.of(roots).residuals(regressors @ direction * roots)
-            self._link = Ridge.along(regressors, direction @ _leading(fitted))
+            residuals = linear.residuals(rows.scores, rows.linear.fitted)
+            self._of_curves = _coefficients(curves * roots, residuals, linear)
+            curved = curves @ self._of_curves
+            slopes = slopes - rows.fit_without(columns, linear.shared.T @ (curved * roots))[1]
+            fitted = rows.x @ slopes + curved
+            leading = _leading(Span.of(roots).residuals(fitted * roots))
+            self._of_curves = self._of_curves @ leading
+            self._link = Ridge(slopes @ leading, knots_of(fitted @ leading))
 
         # Each stratum has its own slopes on the indices and, if the rows allow, on everything.
         self._nindicators, self._crossed_curves = rows.nindicators, False
@@ -99,34 +104,34 @@ class NullModel:
         curves = self._curves(x)
         if self._link is None:
             return curves
-        return np.hstack([curves, self._link.features(np.hstack([x, curves]))])
+        fitted = x @ self._link.direction + curves @ self._of_curves
+        return np.hstack([curves, spline(fitted, self._link.knots).T])
 
     def span(self, rows: Rows) -> Span:
         """Return the model's regressors on some rows."""
-        return rows.without(self.columns)[0].extended(self.features(rows.x) * rows.root_weights)
+        linear = self.linear if rows is self._rows else rows.without(self.columns)
+        return linear.extended(self.features(rows.x) * rows.root_weights)
 
     def condensed_span(self, rows: Rows, fewer: Rows) -> Span:
         """Return `span` for very many rows, with the features combined as they are on `fewer`.
 
         Each target then has one nonlinear regressor, so the features need never be held at once.
         """
-        linear, features = fewer.without(self.columns)[0], self.features(fewer.x)
-        targets = np.hstack([fewer.scores, linear.removed])
+        linear, features = fewer.without(self.columns), self.features(fewer.x)
+        targets = np.hstack([linear.residuals(fewer.scores, fewer.linear.fitted), linear.removed])
         coefficients = _coefficients(features * fewer.root_weights, targets, linear)
         chunks = np.array_split(rows.x, -(-len(rows.x) // CHUNK_ROWS))
         curves = np.vstack([self.features(chunk) @ coefficients for chunk in chunks])
-        return rows.without(self.columns)[0].extended(curves * rows.root_weights)
+        return rows.without(self.columns).extended(curves * rows.root_weights)
 
     def _curves(self, x: Array) -> Array:
         curves = self.mean + self.spread + self.own + self._details
         return np.hstack([x[:, :0], *(curve.features(x) for curve in curves)])
 
 
-def _coefficients(features: Array, targets: Array, linear: Span) -> Array:
-    """Return the features' coefficients in a regression on them and on the `linear` model."""
-    residuals = linear.residuals(features)
-    floor = np.diag(DEPENDENT * squares(features) + TINY)
-    return np.linalg.solve(residuals.T @ residuals + floor, residuals.T @ targets)
+def _coefficients(features: Array, residuals: Array, linear: Span) -> Array:
+    """Return the features' coefficients beside a `linear` model, given the targets' residuals."""
+    return np.linalg.solve(linear.residual_products(features.T), features.T @ residuals)
 
 
 def _leading(columns: Array) -> Array:

@@ -107,7 +107,7 @@ class Pursuit:
     def __init__(self, rows: Rows, axes: Array, spare: int) -> None:
         x, root_weights, self.clusters = rows.x, rows.root_weights, rows.clusters
         self.root_weights, self.spare = root_weights, spare // ROWS_PER_FEATURE
-        weights, columns = root_weights[:, 0] ** 2, x @ axes
+        weights, columns = root_weights[:, 0] ** 2, (axes.T @ x.T).T
         centred = columns - weights @ columns / weights.sum()
         sizes = np.sqrt(weights @ centred**2 + TINY)
         scaled = centred * root_weights / sizes
@@ -116,12 +116,15 @@ class Pursuit:
         root = vectors[:, kept] / np.sqrt(values[kept])
         # Directions are held as unit vectors in whitened coordinates, which makes steps comparable.
         to_whitened = root / sizes[:, None] * np.sqrt(weights.sum())
-        self.to_x, self.indices = axes @ to_whitened, columns @ to_whitened
-        self.z = centred @ to_whitened
+        self.to_x, self.indices = axes @ to_whitened, (to_whitened.T @ columns.T).T
+        self.z = (to_whitened.T @ centred.T).T  # By columns, so that scaling the rows is quick.
         self.axes = (vectors[:, kept] * np.sqrt(values[kept]))[sizes**2 > 2 * TINY]
         self.span = Span.of(np.hstack([root_weights, self.z * root_weights]))
-        _, features, gram = self._regressors(self.axes)
-        self.axis_bases = np.linalg.inv(np.linalg.cholesky(gram)) @ features
+        self.axis_features = self._features(self.axes)[1]
+        self.axis_inverses = np.linalg.inv(self.span.residual_products(self.axis_features))
+
+        bounded = self.z / np.sqrt(1 + squares(self.z, axis=1) / max(self.z.shape[1], 1))[:, None]
+        self.bounded = bounded.T
 
     def explain(
         self, targets: Array, most: int, trending: Array | None = None, least: float = 0.0
@@ -156,7 +159,8 @@ class Pursuit:
 
     def _best(self, targets: Array, residuals: Array, floor: float) -> Trial | None:
         """Return the better of the best axis and free direction, if it beats chance and `floor`."""
-        promise = np.sum((self.axis_bases @ residuals) ** 2, axis=(1, 2))
+        moments = self.axis_features @ residuals
+        promise = np.sum(moments * (self.axis_inverses @ moments), axis=(1, 2))
         on_axis = self._try(self.axes[np.argsort(promise)[-SHORTLIST:]], residuals)
         free = self._try(self._starts(targets, residuals), residuals)
         free = max(free, on_axis, key=lambda trial: trial.gain)
@@ -169,36 +173,31 @@ class Pursuit:
 
     def _starts(self, targets: Array, residuals: Array) -> Array:
         """Return directions of the targets' linear trend, and principal Hessian directions."""
-        moments = (self.z * self.root_weights).T @ targets
+        moments = self.z.T @ (targets * self.root_weights)
         trends, sizes, _ = np.linalg.svd(moments, full_matrices=False)
         trends = trends[:, sizes**2 > DEPENDENT * len(targets) * squares(targets).sum()]
-        bounded = self.z / np.sqrt(1 + squares(self.z, axis=1) / self.z.shape[1])[:, None]
         weighted = (residuals[:, :MOST_CURVED] * self.root_weights).T
-        hessians = (bounded.T * weighted[:, None]) @ bounded
+        hessians = (self.bounded * weighted[:, None]) @ self.bounded.T
         curved = np.linalg.eigh((hessians @ hessians).sum(axis=0))[1]
         return np.vstack([trends.T[:2], curved.T[-2:]])
 
     def _try(self, directions: Array, residuals: Array) -> Trial:
         """Return the best of some directions, which are rows, for orthonormal residuals."""
         directions = directions / np.sqrt(squares(directions, axis=1))[:, None]
-        knots, features, gram = self._regressors(directions)
+        knots, features = self._features(directions)
         moments = features @ residuals
-        coefficients = np.linalg.solve(gram, moments)
+        coefficients = np.linalg.solve(self.span.residual_products(features), moments)
         gains = (moments * coefficients).sum(axis=(1, 2)) * self._independent(residuals)
         best = gains.argmax()
         return Trial(directions[best], knots[best], coefficients[best], gains[best])
 
-    def _regressors(self, directions: Array) -> tuple[Array, Array, Array]:
-        """Return each direction's knots, its features' residuals as rows, and their Gram matrix."""
+    def _features(self, directions: Array) -> tuple[Array, Array]:
+        """Return each direction's knots, and its weighted features as rows."""
         indices = directions @ self.indices.T
         knots = knots_of(indices)
-        features = spline(indices, knots) * self.root_weights.T
-        columns = features.reshape(-1, len(self.z)).T
-        # Tied values make features dependent, and a dummy's vanish: a trace of ridge handles both.
-        floor = DEPENDENT * squares(columns).reshape(*features.shape[:2], 1) + TINY
-        features = self.span.residuals(columns).T.reshape(features.shape)
-        gram = features @ features.transpose(0, 2, 1) + floor * np.eye(floor.shape[1])
-        return knots, features, gram
+        features = spline(indices, knots)
+        features *= self.root_weights.T
+        return knots, features
 
     def _independent(self, residuals: Array) -> float:
         """Return the residual df, over the factor by which clusters enlarge a mean's variance."""
@@ -217,12 +216,15 @@ class Pursuit:
             index = self.indices @ trial.direction
             slopes = spline_slopes(index, trial.knots).T @ trial.coefficients
             leading = np.linalg.eigh(slopes.T @ slopes)[1][:, -1:]
-            jacobian = self.span.residuals(slopes @ leading * self.root_weights * self.z)
-            own = self.span.residual_basis(spline(index, trial.knots).T * self.root_weights)
-            jacobian -= own @ (own.T @ jacobian)
-            curvature = jacobian.T @ jacobian
-            curvature += (DAMPING * curvature.diagonal().mean() + TINY) * np.eye(len(curvature))
-            step = np.linalg.solve(curvature, jacobian.T @ (residuals @ leading))
+            # The spline's coefficients move too, and are eliminated from the normal equations.
+            jacobian = np.vstack([(slopes @ leading * self.z).T, spline(index, trial.knots)])
+            jacobian *= self.root_weights.T
+            products, m = self.span.residual_products(jacobian), len(trial.direction)
+            moments = jacobian @ residuals @ leading
+            on_spline = np.linalg.solve(products[m:, m:], products[m:, :m]).T
+            curvature = products[:m, :m] - on_spline @ products[m:, :m]
+            curvature += (DAMPING * curvature.diagonal().mean() + TINY) * np.eye(m)
+            step = np.linalg.solve(curvature, moments[:m] - on_spline @ moments[m:])
             moved = self._try(trial.direction + STEP_LENGTHS[:, None] * step.T, residuals)
             progress = moved.gain - trial.gain
             trial = moved if progress > 0 else trial

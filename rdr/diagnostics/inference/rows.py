@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
@@ -23,6 +24,29 @@ FAR = 6.0  # Spreads beyond which a cell lowers its row's weight, so that levera
 GROSS = 100.0  # And beyond which it does so faster, so that the cell's square is bounded too.
 AT_MEDIAN = 1e-6  # MADs within which a cell is tied with its column's median.
 UNUSUAL = 4.0  # Times the mean leverage, above which a row's chance to be in a subsample grows.
+
+
+class Linear(NamedTuple):
+    """The regression on the constant and all of x, from which each term's own is derived.
+
+    Attributes
+    ----------
+    basis : ndarray
+        Orthonormal. Coordinates are in this basis.
+    to_slopes : ndarray
+        The p rows of x's part in each of its vectors.
+    of_x, of_scores : ndarray
+        The coordinates of the weighted predictors, and of the centred scores.
+    fitted : ndarray
+        The scores' fitted values.
+    """
+
+    basis: Array
+    to_slopes: Array
+    of_x: Array
+    of_scores: Array
+    fitted: Array
+    leverage: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,25 +125,34 @@ class Rows:
         return len(self.x) if self.clusters is None else int(self.clusters.max()) + 1
 
     @cached_property
-    def linear(self) -> tuple[Array, Array]:
-        """An orthonormal basis of the constant and x, and the p rows of x's part in each vector."""
+    def linear(self) -> Linear:
+        """The regression on all the columns."""
         design = np.ones((len(self.x), self.x.shape[1] + 1), order="F")  # Factored in place.
         design[:, 1:] = self.x
         design *= self.root_weights
         basis, triangle = qr(design, overwrite_a=True, mode="economic", check_finite=False)
-        return basis, np.linalg.pinv(triangle)[1:]
+        to_slopes, of_scores = np.linalg.pinv(triangle)[1:], basis.T @ self.scores
+        fitted = basis @ of_scores
+        of_scores[0] = 0  # The first vector is the constant's.
+        return Linear(basis, to_slopes, triangle[:, 1:], of_scores, fitted, squares(basis, axis=1))
 
-    def without(self, columns: Array) -> tuple[Span, Array]:
-        """Return the linear model in all other columns, and the map to its slopes.
+    def without(self, columns: Array) -> Span:
+        """Return the linear model in all other columns."""
+        basis = self.linear.basis
+        return Span(basis, basis @ self._own(columns), basis[:, :0], self.linear.leverage)
 
-        The slopes of some weighted values are ``map @ (span.shared.T @ values)``.
-        """
-        basis, to_slopes = self.linear
+    def fit_without(self, columns: Array, coordinates: Array) -> tuple[Array, Array]:
+        """Regress some values on all other columns. Return the fit's coordinates and its slopes."""
+        own = self._own(columns)
+        fitted = coordinates - own @ (own.T @ coordinates)
+        slopes = self.linear.to_slopes @ fitted
+        slopes[columns] = 0
+        return fitted, slopes
+
+    def _own(self, columns: Array) -> Array:
+        """Return the coordinates of a basis of some columns' residuals from the others."""
         # A column's row of `to_slopes` is orthogonal to every other column, and so is its residual.
-        own = np.linalg.qr(to_slopes[columns].T)[0]
-        to_slopes = to_slopes - to_slopes @ own @ own.T
-        to_slopes[columns] = 0
-        return Span(basis, basis @ own, basis[:, :0]), to_slopes
+        return np.linalg.qr(self.linear.to_slopes[columns].T)[0]
 
     def transformed(self, transform: Array) -> "Rows":
         """Return the same rows with the predictors ``x @ transform``."""
@@ -130,13 +163,12 @@ class Rows:
         """Return a weighted `subsample` of about `most` rows."""
         if len(self.x) <= most:
             return self
-        basis = self.linear[0]
         response = Span.of(self.root_weights).residual_basis(self.scores)
-        kept, chances = subsample(most, squares(basis, axis=1), squares(response, axis=1))
+        kept, chances = subsample(most, self.linear.leverage, squares(response, axis=1))
         enlarged = (chances.mean() / chances[:, None]) ** 0.5
         return replace(
             self,
-            x=self.x[kept],
+            x=np.asfortranarray(self.x[kept]),
             scores=self.scores[kept] * enlarged,
             root_weights=self.root_weights[kept] * enlarged,
             clusters=_recoded(self.clusters, kept),

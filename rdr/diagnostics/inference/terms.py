@@ -17,7 +17,7 @@ from scipy.special import chdtrc
 from rdr._typing import Array
 from rdr.diagnostics.inference.association import Association, association
 from rdr.diagnostics.inference.families import families
-from rdr.diagnostics.inference.least_squares import TINY, Span, squares
+from rdr.diagnostics.inference.least_squares import TINY, Span, orthonormal_basis, squares
 from rdr.diagnostics.inference.null_model import MOST_AXES, NullModel
 from rdr.diagnostics.inference.ridges import Ridge
 from rdr.diagnostics.inference.rows import Rows
@@ -84,10 +84,13 @@ class TermTests:
         axes, derived = self.ranking[~np.isin(self.ranking, excluded)], len(excluded) > len(columns)
         null = NullModel(self.search_rows, columns, axes, self.directions[:, self.strong], derived)
         rows, fewer = self.rows, self.curved_rows
-        span = null.span(fewer)
-        tests = [(TREND, _trend(span if rows is fewer else null.condensed_span(rows, fewer), rows))]
+        every = null.span(rows) if rows is fewer else null.condensed_span(rows, fewer)
+        residuals = _Residuals.of(every, rows)
+        tests = [(TREND, association(residuals.term, residuals.location, every, rows))]
         if not derived:
-            tests += _other_effects(null, span, fewer)
+            if rows is not fewer:
+                residuals = _Residuals.of(null.span(fewer), fewer)
+            tests += _other_effects(null, residuals, fewer)
         shares = np.array([share for share, _ in tests])
         statistics, pvalues = np.transpose([test for _, test in tests])
         # Šidák's rule with unequal shares, which holds for any correlation of normal statistics.
@@ -140,15 +143,27 @@ class TermTests:
         return np.argsort(-explained, kind="stable")
 
 
-def _trend(span: Span, rows: Rows) -> Association:
-    """Test the term's columns against the response's mean."""
-    return association(span.residual_basis(span.removed), _location(span, rows), span, rows)
+class _Residuals(NamedTuple):
+    """What a null model's `span` leaves of the scores, with bases for the term and `_location`."""
+
+    span: Span
+    scores: Array
+    term: Array
+    location: Array
+
+    @classmethod
+    def of(cls, span: Span, rows: Rows) -> "_Residuals":
+        scores = span.residuals(rows.scores, rows.linear.fitted)
+        term = span.residual_basis(span.removed, on_shared=span.removed)
+        return cls(span, scores, term, _location(span, scores, rows))
 
 
-def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float, Association]]:
+def _other_effects(
+    null: NullModel, residuals: _Residuals, rows: Rows
+) -> list[tuple[float, Association]]:
     """Return the tests of effects that have no trend, each with its share of the level."""
-    term, location = span.residual_basis(span.removed), _location(span, rows)
-    spread = span.residual_basis(_spreads(span.residuals(rows.scores)))
+    span, scores, term, location = residuals
+    spread = span.residual_basis(_spreads(scores)) if rows.has_spread else scores[:, :0]
 
     # Were the term part of an index, its effect would be that link's slope times the term.
     modifiers = [ridge.slope(rows.x) for ridge in null.mean[:2]]
@@ -172,32 +187,41 @@ def _other_effects(null: NullModel, span: Span, rows: Rows) -> list[tuple[float,
     elif term.shape[1] == 1 and null.axes.size:
         # Two values cannot curve, and may act only jointly with a column that shows no sign of it.
         pairs.append((CURVATURE, term * _bounded(rows.x[:, null.axes]), location))
-    return [(share, association(span.residual_basis(a), b, span, rows)) for share, a, b in pairs]
+    bases = span.residual_bases([features for _, features, _ in pairs]) if pairs else []
+    return [
+        (share, association(basis, response, span, rows))
+        for (share, _, response), basis in zip(pairs, bases, strict=True)
+    ]
 
 
 def _is_ordinary(null: NullModel, rows: Rows) -> bool:
     """Return `TermTest.ordinary`."""
-    linear = rows.without(null.columns)[0]
+    linear, roots = null.linear, rows.root_weights
     noise = linear.removed * np.sqrt(len(rows.x))
     if len(null.columns) > 1 or abs(np.mean(noise**3)) > MOST_SKEWNESS:
         return False
 
-    def pvalue(values: Array, simple: Span, ridges: list[Ridge]) -> float:
-        """Test that some ridges and the other columns add nothing to a simple model."""
+    def curved(ridges: list[Ridge]) -> Span:
         features = np.hstack([rows.x[:, :0], *(ridge.features(rows.x) for ridge in ridges)])
-        curved = linear.extended(features * rows.root_weights)
-        gain = squares(curved.fitted(simple.residual_basis(values))).sum() * simple.df_resid
-        return float(chdtrc(max(curved.rank - simple.rank, 1), gain))
+        return linear.extended(features * roots)
 
-    relevant = null.mean + [Ridge.along(rows.x, index) for index in null.indices.T]
-    return (
-        pvalue(noise, linear, relevant) > ORDINARY_LEVEL
-        and pvalue(np.abs(noise), Span.of(rows.root_weights), relevant) > ORDINARY_LEVEL
-        and pvalue(noise, linear, null.own) > SOUGHT_LEVEL
-    )
+    def pvalue(explained: Array, simple: Span, wider: Span) -> float:
+        """Test that a wider model explains nothing of a simple one's normalised residuals."""
+        gain = squares(explained).sum() * simple.df_resid
+        return float(chdtrc(max(wider.rank - simple.rank, 1), gain))
+
+    relevant = curved(null.mean + [Ridge.along(rows.x, index) for index in null.indices.T])
+    if pvalue(relevant.added.T @ linear.removed, linear, relevant) <= ORDINARY_LEVEL:
+        return False
+    constant = Span.of(roots)
+    sizes = constant.residual_basis(np.abs(noise))
+    if pvalue(relevant.fitted(sizes), constant, relevant) <= ORDINARY_LEVEL:
+        return False
+    own = curved(null.own) if null.own else linear
+    return pvalue(own.added.T @ linear.removed, linear, own) > SOUGHT_LEVEL
 
 
-def _location(span: Span, rows: Rows) -> Array:
+def _location(span: Span, residuals: Array, rows: Rows) -> Array:
     """Return a basis of the response's residuals, with the largest cut off.
 
     With large ties the largest are the rare responses, and they stay.
@@ -205,8 +229,8 @@ def _location(span: Span, rows: Rows) -> Array:
     if rows.survival is not None:
         return span.residual_basis(martingale_residuals(span, rows.root_weights, rows.survival))
     if not rows.has_spread or rows.largest_tie > CLIPPED:
-        return span.residual_basis(rows.scores)
-    residuals, roots = span.residuals(rows.scores), rows.root_weights
+        return orthonormal_basis(residuals, squares(rows.scores))
+    roots = rows.root_weights
     bounds = np.quantile(np.abs(residuals) / roots, 1 - CLIPPED, axis=0) * roots
     return span.residual_basis(np.clip(residuals, -bounds, bounds))
 
