@@ -20,7 +20,7 @@ from rdr.sample.whitening import Whitened
 from rdr.subspace import complete, orthonormal
 
 NEGLIGIBLE_SHARE = 0.01  # Of the weight. Normal predictors regain about a third of this.
-FAIR_SHARE = 0.5  # Of the core's mean log ratio. Sound far rows mostly have more than all of it.
+FAIR_SHARE = 0.75  # Of the core's mean log ratio. Sound far rows mostly have more than all of it.
 SHORTFALL = 4.0  # Below that share, summed over the far rows, which chance seldom gives.
 SUPPORTED = 0.15  # A standard error in the core, below which a direction is the core's own.
 # What the core's index may lose at the inclusive fit: by chance, and by the working model's errors.
