@@ -207,3 +207,15 @@ def test_a_slow_permutation_test_stops_once_its_verdict_is_settled():
     assert tests.ndim == 1
     first, second = tests.table["permutations"]
     assert first == 39 > second
+
+
+def test_influence_is_the_same_block_by_block(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(101, 4))
+    results = rdr.DR(x[:, 0] + x[:, 1] ** 2 + rng.normal(size=101), x).fit(2)
+    whole = results.get_influence("approx")
+    expected = whole.sif, whole.esif
+    monkeypatch.setattr("rdr.diagnostics.influence.BLOCK_SIZE", 60)
+    blocked = results.get_influence("approx")
+    assert_allclose(blocked.sif, expected[0])
+    assert_allclose(blocked.esif, expected[1], atol=1e-12)

@@ -22,6 +22,7 @@ LONG_STEP = 0.1  # A Cook's distance from which a step is doubtful, if it is twi
 AUTO_WORK = 10**6  # Refits times rows that "auto" spends on doubtful steps: about a second.
 CHEAPER = 'Use the "auto" or "approx" influence.'
 MASS = 0.002  # Of the point at which the influence function is differenced, in rows.
+BLOCK_SIZE = 10**6  # Entries of the bases that are worked on at once. All of them may take 1.6 GB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,12 @@ class LeaveOneOut:
         return (len(self.bases) - 1) * (self.benasseni - 1)
 
 
+def blocks(bases: Array) -> list[slice]:
+    """Return slices that cut a stack of bases into blocks of about `BLOCK_SIZE` entries."""
+    count = max(BLOCK_SIZE // bases[0].size, 1)
+    return [slice(first, first + count) for first in range(0, len(bases), count)]
+
+
 def check_method(method: str, nobs: int, fits: int = 1) -> None:
     """Refuse exact influence on too many rows."""
     if method == "exact":
@@ -71,10 +78,10 @@ def leave_one_out(
         sums = np.zeros((clusters.max() + 1, *basis.shape))
         np.add.at(sums, clusters, steps)
         steps, cooks = sums, np.bincount(clusters, cooks)
-    n = len(steps)
-    # A step is orthogonal to the basis, so this is the orthonormal basis nearest to their sum.
-    squares, axes = np.linalg.eigh(steps.mT @ steps)
-    bases = (basis + steps) @ (axes / np.sqrt(1 + np.abs(squares))[:, None] @ axes.mT)
+    n, squared_lengths = len(steps), np.einsum("ipk,ipk->i", steps, steps)
+    bases = steps  # Each step gives way to the basis that it leads to.
+    for block in blocks(steps):
+        bases[block] = _stepped(basis, steps[block])
     refitted = np.zeros(n, bool)
 
     def refit_without(rows: Array) -> None:
@@ -100,8 +107,15 @@ def leave_one_out(
             size = np.linalg.norm(bases[probes] - basis, axis=(1, 2)).sum()
             if error > MOST_ERROR * size + 1e-9:
                 refit_without(np.arange(n))
-            refit_without(np.argsort(-np.linalg.norm(steps, axis=(1, 2)))[:PROBES])
-    return LeaveOneOut(bases, refitted, 1 - distance(basis, bases, "benasseni"), clusters)
+            refit_without(np.argsort(-squared_lengths)[:PROBES])
+    distances = [distance(basis, bases[block], "benasseni") for block in blocks(bases)]
+    return LeaveOneOut(bases, refitted, 1 - np.concatenate(distances), clusters)
+
+
+def _stepped(basis: Array, steps: Array) -> Array:
+    """Return the orthonormal bases nearest to a basis plus each step, which is orthogonal to it."""
+    squares, axes = np.linalg.eigh(steps.mT @ steps)
+    return (basis + steps) @ (axes / np.sqrt(1 + np.abs(squares))[:, None] @ axes.mT)
 
 
 def _without(estimator: Estimator, clusters: Array | None, task: tuple[int, Estimate]) -> Refit:

@@ -10,7 +10,7 @@ import pandas as pd
 from rdr._parallel import single_blas_thread
 from rdr._parts import check_count
 from rdr._typing import Array
-from rdr.diagnostics.influence import LeaveOneOut, influence_at, robust_distances
+from rdr.diagnostics.influence import LeaveOneOut, blocks, influence_at, robust_distances
 from rdr.estimators.base import Estimator, Sensitivity
 from rdr.estimators.renyi.density import uncontaminated_log_ratios
 from rdr.exceptions import DataError
@@ -85,10 +85,13 @@ class Influence:
         The bases are aligned first. The columns are labelled by direction and predictor.
         """
         n, estimate = len(self._bases), self._estimate
-        changes = (n - 1) * estimate.white.whitening.root @ (estimate.basis - self._bases)
-        changes = changes @ self._rotation
+        to_units = (n - 1) * estimate.white.whitening.root
+        changes = np.empty((len(self._shown), self._params.size))
+        for block in blocks(self._bases):
+            moves = to_units @ (estimate.basis - self._bases[self._shown[block]]) @ self._rotation
+            changes[block] = moves.mT.reshape(-1, self._params.size)
         columns = pd.MultiIndex.from_product([self._params.columns, self._params.index])
-        return pd.DataFrame(changes.mT.reshape(n, -1)[self._shown], self._index, columns)
+        return pd.DataFrame(changes, self._index, columns, copy=False)
 
     @property
     def outlyingness(self) -> pd.Series:

@@ -63,7 +63,8 @@ class Jackknife:
         shares, root = white.weights / white.weights.sum(), white.whitening.root
         stretch = WhiteningInfluence.of(white, scatter).between(basis, basis)
         stretch -= np.tensordot(shares, stretch, 1)
-        steps = found.steps + basis @ stretch * (shares / 2)[:, None, None]
+        steps = (stretch * (shares / 2)[:, None, None]).mT @ basis.T
+        steps += found.steps.mT  # They may take 1.6 GB, so they are changed in place.
         outside = white.z - found.estimate.variates @ basis.T
         lone = LONE_SPREAD * outside * (white.robustness * white.leverage * shares)[:, None]
 
@@ -75,9 +76,11 @@ class Jackknife:
         groups = white.sample.clusters if found.groups is None else found.groups
         sizes = np.abs(root).max(axis=1)
         to_units = root.T / sizes
-        steps = steps.transpose(0, 2, 1).reshape(-1, len(basis)) @ to_units
-        steps = cluster_sums(steps.reshape(white.nobs, -1) * factors[:, None], groups)
-        steps = (steps - steps.mean(axis=0)) * np.sqrt(1 - 1 / len(steps))
+        steps *= factors[:, None, None]
+        steps = steps.reshape(-1, len(basis)) @ to_units
+        steps = cluster_sums(steps.reshape(white.nobs, -1), groups)
+        steps -= steps.mean(axis=0)
+        steps *= np.sqrt(1 - 1 / len(steps))
         steps = steps.reshape(len(steps), -1, len(sizes))
         return cls(steps, lone @ to_units, sizes, np.eye(basis.shape[1]))
 

@@ -61,6 +61,18 @@ class Candidate(ABC):
         """Return the rows' n x p x k influence on ``matrix @ vectors`` through the whitening."""
         return None
 
+    def influence_on(self, vectors: Array, whitening: WhiteningInfluence) -> Array:
+        """Return the rows' whole n x p x k influence on ``matrix @ vectors``."""
+        products, influence = self.through_whitening(whitening, vectors), self.influence()
+        if products is None:
+            products = np.zeros((self.white.nobs, *vectors.shape))
+        for a, b in influence.pairs:
+            products += a[..., None] * (b @ vectors)[..., None, :]
+            products += b[..., None] * (a @ vectors)[..., None, :]
+        if influence.by_row is not None:
+            products += influence.by_row(vectors)
+        return products
+
     def test(self, ndim: int) -> DimensionTest:
         """Return n times the sum of the eigenvalues after the first `ndim`."""
         return DimensionTest(self.white.weights.sum() * np.abs(self.spectrum[0][ndim:]).sum())
@@ -91,28 +103,22 @@ class SpectralEstimator(Estimator):
         """
         candidate = self.candidate(estimate.white)
         white, k = candidate.white, estimate.ndim
-        (values, vectors), influence = candidate.spectrum, candidate.influence()
+        values, vectors = candidate.spectrum
         inside, outside = vectors[:, :k], vectors[:, k:]
 
-        products = np.zeros((white.nobs, *inside.shape))
-        for a, b in influence.pairs:
-            products += a[..., None] * (b @ inside)[..., None, :]
-            products += b[..., None] * (a @ inside)[..., None, :]
-        if influence.by_row is not None:
-            products += influence.by_row(inside)
+        # Arrays of n x p x k may take 1.6 GB, so few are held at once.
         whitening = WhiteningInfluence.of(white, self.scatter)
-        if (further := candidate.through_whitening(whitening, inside)) is not None:
-            products += further
-        turns = np.tensordot(products, outside, (1, 0)).transpose(0, 2, 1)
+        turns = np.tensordot(candidate.influence_on(inside, whitening), outside, (1, 0)).mT
         gaps = values[:k] - values[k:, None]
         turns /= np.copysign(np.maximum(np.abs(gaps), LEAST_GAP), gaps)
-        turns -= whitening.between(outside, inside) / 2
+        turns -= whitening.between(outside, inside / 2)
         shares = white.weights / white.weights.sum()
         turns -= np.tensordot(shares, turns, 1)
 
         # Leaving a row out removes its share of the mass, and its leverage lengthens the step.
         turns *= -(shares / (1 - white.leverage))[:, None, None]
-        steps = outside @ turns @ (inside.T @ estimate.basis)
+        turns = turns @ (inside.T @ estimate.basis)
+        steps = outside @ turns
         squares = np.einsum("ipk,ipk->i", steps, steps)
         return Sensitivity(estimate, steps, squares * turns[0].size / (squares.sum() or 1))
 
