@@ -19,6 +19,7 @@ COARSE = 3  # The first pass and the spread use one knot in this many.
 REWEIGHTINGS = 3  # In each pass. More change held-out errors by under 0.1%.
 REJECTION = 6.0  # A residual's pull is bounded from 1 spread, and falls from this many.
 DEGREES, T_SCALE = 4, 1.4  # Student's t, in spreads, by which held-out errors are judged.
+GROSS = 30.0  # Typical deviations at which an error is cut off in judging a curve.
 EASING = 0.5  # Of the folds' best penalty. The whole sample has more rows, and better directions.
 OFFSET = 0.3  # Of the median absolute residual, added to each so that its log is not far below.
 SPREAD_CAUTION = 0.25  # Tempers the spread's likelihood, whose own noise would widen the bands.
@@ -142,10 +143,16 @@ class LocationScale:
         self._held_out_spread = np.exp(paths @ shares)
 
     def _losses(self, paths: Array) -> Array:
-        """Return minus the log of each penalty's held-out likelihood, and of its prior."""
-        errors = (self._y[:, None] - paths) / (T_SCALE * self._spread[:, None])
-        misfit = self._judging @ np.log1p(errors**2 / DEGREES) * (DEGREES + 1) / 2
-        return misfit + roughness_cost(PENALTIES)
+        """Return minus the log of each penalty's held-out likelihood, and of its prior.
+
+        The likelihood is the mean of Student's, under the spread, and Laplace's at a constant one.
+        A curve that is too flat inflates the spread, which would then excuse it.
+        """
+        errors = np.abs(self._y[:, None] - paths)
+        scaled = errors / (T_SCALE * self._spread[:, None])
+        student = self._judging @ np.log1p(scaled**2 / DEGREES) * (DEGREES + 1) / 2
+        laplace = self._judging.sum() * np.log(self._judging @ np.minimum(errors, GROSS) + EXACT)
+        return (student + laplace) / 2 + roughness_cost(PENALTIES)
 
     def _working_weights(self) -> Array:
         """Return the weights of a smoothed absolute loss, times Cauchy's for gross residuals."""
