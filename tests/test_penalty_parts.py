@@ -7,7 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
+import rdr
 from rdr.estimators.penalized import link
+from rdr.estimators.penalized.contrasts import Contrasts
 from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.outcomes import Outcomes
 from rdr.estimators.penalized.regression import Regressor
@@ -156,3 +158,28 @@ def test_skewed_columns_and_rare_levels_are_left_alone():
     changed = table_of(x, rng.normal(size=200))[0].repaired(x) != x
     assert changed[:, :60].mean() < 0.003
     assert not changed[:, 60:].any()
+
+
+def test_sums_and_contrasts_are_generalised_least_squares():
+    clusters, rng = np.array([0, 2, 0, 1, 2, 2, 0, 2]), np.random.default_rng(0)
+    rows = Contrasts(np.ones(8), clusters)
+    turn, covariance = rows.of(np.eye(8)), np.eye(8) + (clusters[:, None] == clusters)
+    whitened = turn @ covariance @ turn.T
+    assert_allclose(whitened, whitened[0, 0] * np.eye(8), atol=1e-12)
+    weighted, columns = Contrasts(rng.uniform(0.5, 2, 8), clusters), rng.normal(size=(8, 3))
+    assert_allclose(weighted.back(weighted.of(columns)), columns)
+
+
+def test_ridge_does_not_fit_the_errors_that_clusters_share():
+    errors = []
+    for seed in range(3):
+        rng, groups = np.random.default_rng(seed), np.arange(200) // 5
+        x, factors = rng.normal(size=(200, 200)), rng.normal(size=(200, 2))
+        x[:, 60:] = x[5 * groups, 60:]
+        x += factors @ rng.normal(size=(2, 200)) / 2
+        signal = x @ rng.normal(size=200) * 0.01 + x[:, :60] @ rng.normal(size=60) * 0.13
+        y = signal + 0.3 * rng.normal(size=200) + rng.normal(size=40)[groups]
+        fits = [rdr.RenyiDR(y, x, penalty="ridge", groups=each).fit(1) for each in (groups, None)]
+        errors.append([1 - np.corrcoef(fit.variates["dir1"], signal)[0, 1] ** 2 for fit in fits])
+    with_groups, without = np.mean(errors, axis=0)
+    assert with_groups < without / 2

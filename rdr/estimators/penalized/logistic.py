@@ -11,9 +11,7 @@ from rdr._typing import Array
 from rdr.estimators.penalized.problem import Problem
 from rdr.estimators.penalized.regression import Regression
 
-STRENGTHS = np.logspace(
-    3.5, -1, 10
-)  # On columns of unit variance: from the class means to a logit.
+STRENGTHS = np.logspace(3.5, -1, 10)  # On unit variances: from the class means to a logit.
 MOST_COMPONENTS = 150  # With more, any labels separate, and the steps are slow.
 STEPS = 4  # Of Newton's method, from the solution at the last strength.
 FLOOR = 0.002  # Added to each held-out probability, so that no one wrong label picks the strength.
@@ -21,10 +19,11 @@ FREE = 1e-6  # The intercept's penalty.
 
 
 def suits_logit(problem: Problem) -> bool:
-    """Return whether there is one response with two values, and not too many components."""
+    """Return whether there is one response with two values, no clusters and few components."""
     outcomes = problem.outcomes
     two = len(outcomes) == 1 and len(np.unique(outcomes.targets)) == 2 and not outcomes.scaled
-    return two and problem.components.shape[1] <= MOST_COMPONENTS
+    alone = len(np.unique(problem.clusters)) == len(problem.x)
+    return two and alone and problem.components.shape[1] <= MOST_COMPONENTS
 
 
 def ridge_logit(x: Array, labels: Array, weights: Array, free: Array) -> Regression:

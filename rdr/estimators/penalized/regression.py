@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rdr._typing import Array
+from rdr.estimators.penalized.contrasts import Contrasts
 from rdr.estimators.penalized.problem import Problem
 from rdr.penalties import Penalty, Sparse
 
@@ -46,35 +47,48 @@ class Regressor:
         if not penalty.selects:
             problem = problem.with_columns(problem.components)
         self.x, self.free, weights = problem.x, _free(penalty, problem), problem.outcomes.weights
-        self._root = root = np.sqrt(weights / weights.mean())
-        self._design = np.column_stack([np.ones(len(root)), self.x[:, self.free]])
-        self._inverse = np.linalg.pinv(self._design * root[:, None]) * root
-        self._on_free = self._inverse @ self.x
-        self._rest = (self.x - self._design @ self._on_free) * root[:, None]
-        self._path = penalty.solver(self._rest, problem.terms)
+        self._penalty, self._terms = penalty, problem.terms
+        self._prepare(Contrasts(np.sqrt(weights / weights.mean()), problem.clusters))
+        if self._rows.clustered:
+            self._prepare(self._rows.suited_to(self._solve(problem.outcomes.targets[0])[1]))
+
+    def _prepare(self, rows: Contrasts) -> None:
+        self._rows = rows
+        x = self._rows.of(self.x)
+        self._design = np.hstack([self._rows.of(np.ones((len(x), 1))), x[:, self.free]])
+        self._inverse = np.linalg.pinv(self._design)
+        self._on_free = self._inverse @ x
+        self._rest = x - self._design @ self._on_free
+        self._path = self._penalty.solver(self._rest, self._terms)
 
     def __call__(self, target: Array) -> Regression:
-        """Return the solution on the penalty's path that has the least leave-one-out error.
+        """Return the solution on the penalty's path that has the least leave-one-out error."""
+        return self._solve(target)[0]
+
+    def _solve(self, target: Array) -> tuple[Regression, Array]:
+        """Return that solution, and its leave-one-out residuals as `Contrasts`.
 
         Leaving out a row with the leverage h moves its fitted value by h times its own
         leave-one-out residual, which is r / (1 - h).
         """
-        root, free, unshrunken = self._root, self.free, self._inverse @ target
-        remainder = (target - self._design @ unshrunken) * root
+        free, target = self.free, self._rows.of(target[:, None])[:, 0]
+        unshrunken = self._inverse @ target
+        remainder = target - self._design @ unshrunken
         path, leverages = self._path(remainder)
 
         total = leverages + np.einsum("ij,ji->i", self._design, self._inverse)[:, None]
         residuals = (remainder[:, None] - self._rest @ path) / np.maximum(1 - total, 1e-9)
         errors, used = np.sum(residuals**2, axis=0), total.mean(axis=0)
         best = int(np.argmin(np.where(used < MOST_LEVERAGE, errors * (1 + CAUTION * used), np.inf)))
-        shrunken, residual = path[:, best].copy(), residuals[:, best] / root
+        shrunken, residual = path[:, best].copy(), residuals[:, best]
         shrunken[free] = 0
         shrunken[free] = -(self._on_free @ shrunken)[1:]  # So it is uncorrelated with them.
         loadings = shrunken.copy()
         loadings[free] += unshrunken[1:]
-        by_slopes = total[:, best] - root**2 / len(root)  # The intercept is no part of a variate.
-        held_out = self.x @ loadings - by_slopes * residual
-        return Regression(loadings, shrunken, held_out, leverages[:, best] * residual)
+        constant = self._design[:, 0] ** 2  # The intercept is no part of a variate.
+        by_slopes = total[:, best] - constant / constant.sum()
+        own, optimism = self._rows.back(np.transpose([by_slopes, leverages[:, best]] * residual)).T
+        return Regression(loadings, shrunken, self.x @ loadings - own, optimism), residual
 
 
 def _free(penalty: Penalty, problem: Problem) -> Array:
