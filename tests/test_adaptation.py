@@ -207,3 +207,11 @@ def test_a_cluster_that_hides_from_the_scatter_does_not_capture_the_search():
         x[:36], y[:36] = 0.2 * x[:36] + [1.5, 5.5, 0, 0, 0, 0, 0, 0], 0.3 * y[:36] - 5
         errors.append(rdr.subspace_distance(fit(y, x), truth))
     assert max(errors) < 0.4  # The plane through all rows leads to 0.9.
+
+
+def test_a_large_group_keeps_its_weight_though_its_link_differs_a_little():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 6))
+    x[:120] = 3 * x[:120] + [0, 0, 0, 0, 0, 20]
+    slopes = np.where(np.arange(400)[:, None] < 120, [1, 0.06, 0, 0, 0, 0], [1, -0.06, 0, 0, 0, 0])
+    assert not fit((x * slopes).sum(axis=1) + 0.5 * rng.normal(size=400), x).estimate.core_only

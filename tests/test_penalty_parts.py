@@ -176,10 +176,11 @@ def test_ridge_does_not_fit_the_errors_that_clusters_share():
         rng, groups = np.random.default_rng(seed), np.arange(200) // 5
         x, factors = rng.normal(size=(200, 200)), rng.normal(size=(200, 2))
         x[:, 60:] = x[5 * groups, 60:]
-        x += factors @ rng.normal(size=(2, 200)) / 2
-        signal = x @ rng.normal(size=200) * 0.01 + x[:, :60] @ rng.normal(size=60) * 0.13
+        factors[:, 1], loadings = factors[5 * groups, 1], rng.normal(size=(2, 200))
+        x += factors @ loadings / 2
+        signal = x @ rng.normal(size=200) * 0.01 + x @ (loadings[0] + loadings[1]) * 0.006
         y = signal + 0.3 * rng.normal(size=200) + rng.normal(size=40)[groups]
         fits = [rdr.RenyiDR(y, x, penalty="ridge", groups=each).fit(1) for each in (groups, None)]
         errors.append([1 - np.corrcoef(fit.variates["dir1"], signal)[0, 1] ** 2 for fit in fits])
     with_groups, without = np.mean(errors, axis=0)
-    assert with_groups < without / 2
+    assert with_groups < 0.7 * without

@@ -20,7 +20,10 @@ from rdr.sample.whitening import Whitened
 from rdr.subspace import complete, orthonormal
 
 NEGLIGIBLE_SHARE = 0.01  # Of the weight. Normal predictors regain about a third of this.
-FAIR_SHARE = 0.75  # Of the core's mean log ratio. Sound far rows mostly have more than all of it.
+# Errors are a minority. As the far rows' share of the weight passes this, they are a part of the
+# population, in which a real link may well differ, and so they are judged more leniently.
+MINORITY, MOST_LENIENCY = 0.2, 2.5
+FAIR_SHARE, LEAST_FAIR_SHARE = 0.8, 0.55  # Of the core's mean log ratio, for few far rows and many.
 SHORTFALL = 4.0  # Below that share, summed over the far rows, which chance seldom gives.
 SUPPORTED = 0.15  # A standard error in the core, below which a direction is the core's own.
 # What the core's index may lose at the inclusive fit: by chance, and by the working model's errors.
@@ -72,12 +75,14 @@ class Verdict:
         whole = index.weights[rows]
         outside = np.maximum(whole - weights[rows], 0)
         df = point.ndim * _degrees_of_freedom(index.white.z[rows], outside, whole)
-        self.allowance = LOSS + LOSS_PER_DF * df + LOSS_PER_ROW * len(rows)
+        leniency = min(1 + (regained.sum() / white.weights.sum() / MINORITY) ** 4, MOST_LENIENCY)
+        self.allowance = leniency * (LOSS + LOSS_PER_DF * df + LOSS_PER_ROW * len(rows))
         self.core_rejects = loss > self.allowance
 
         log_ratios = np.log(index.by_row(point, lambda ratios: ratios.values)[rows])
         typical = np.average(log_ratios, weights=weights[rows])
-        shortfall = regained[rows] @ (FAIR_SHARE * typical - log_ratios)
+        fair = max(FAIR_SHARE / leniency, LEAST_FAIR_SHARE) * typical
+        shortfall = regained[rows] @ (fair - log_ratios)
         self.stands = not self.core_rejects and shortfall < SHORTFALL
 
     def core_prefers_another(self, on_core: Search) -> bool:
