@@ -1,8 +1,9 @@
 """Geometry of subspaces. A basis is a p x k array; functions broadcast over leading axes."""
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrf, dgesv, dorgqr
+from scipy.linalg.lapack import dgeqrf, dorgqr
 
+from rdr._compiled import compiled, inner
 from rdr._typing import Array
 
 METRICS = ("spectral", "benasseni", "hotelling")
@@ -48,11 +49,44 @@ def align(basis: Array, target: Array) -> Array:
 
 def turn(frame: Array, step: Array) -> Array:
     """Turn a frame's first k columns toward the others by the (p - k) x k `step`."""
-    k = step.shape[1]
-    # This is the Cayley transform of [[0, -step.T], [step, 0]], whose rank is only 2k.
-    middle = frame[:, :k] + frame[:, k:] @ step / 2
-    middle = dgesv(np.eye(k) + step.T @ step / 4, middle.T)[2].T
-    return np.hstack([2 * middle - frame[:, :k], frame[:, k:] - middle @ step.T])
+    return _cayley(np.ascontiguousarray(frame), np.ascontiguousarray(step))
+
+
+@compiled
+def _cayley(frame: Array, step: Array) -> Array:
+    r"""Multiply a frame (A, B) by the Cayley transform of :math:`[[0, -S^\top], [S, 0]]`.
+
+    That gives :math:`(2M - A, B - M S^\top)`, for :math:`M (I + S^\top S / 4) = A + B S / 2`. As
+    NumPy calls, it took a thirtieth of a small fit.
+    """
+    (q, k), p = step.shape, len(frame)
+    system, turned = np.zeros((k, k + p)), np.empty((p, p))  # I + S'S / 4, beside (A + BS / 2)'.
+    for a in range(k):
+        for b in range(k):
+            system[a, b] = (a == b) + _dot(step[:, a], step[:, b]) / 4
+        for i in range(p):
+            system[a, k + i] = frame[i, a] + _dot(frame[i, k:], step[:, a]) / 2
+    for a in range(k):  # Gauss-Jordan elimination, which needs no pivoting here.
+        for b in range(k):
+            factor = system[b, a] / system[a, a] if a != b else 0.0
+            for i in range(k + p):
+                system[b, i] -= factor * system[a, i]
+    middle = np.empty(k)
+    for i in range(p):
+        for a in range(k):
+            middle[a] = system[a, k + i] / system[a, a]
+            turned[i, a] = 2 * middle[a] - frame[i, a]
+        for j in range(q):
+            turned[i, k + j] = frame[i, k + j] - _dot(middle, step[j])
+    return turned
+
+
+@inner
+def _dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
 
 
 def distance(basis: Array, other: Array, metric: str) -> Array:

@@ -127,6 +127,7 @@ def from_formula(
 
 def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
     """Copy a response and a matrix of predictors, each with or without labels."""
+    copied = False
     if is_table(exog):
         frame = as_frame(exog)
     elif isinstance(exog, pd.Series):
@@ -135,6 +136,8 @@ def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
         matrix = as_array(exog)
         if matrix.ndim not in (1, 2):
             raise DataError(f"exog must be a table or a matrix, not of shape {matrix.shape}.")
+        if copied := matrix.dtype == np.float64:  # At once, since its columns are plain already.
+            matrix = matrix.copy(order="F")
         frame = pd.DataFrame(matrix, columns=_numbered(matrix), copy=False)
     if frame.shape[1] == 0:
         raise DataError("exog has no columns.")
@@ -154,7 +157,7 @@ def from_matrix(endog: Any, exog: Any, study: Mapping[str, Any]) -> Source:
     names = [*(response.name for response in responses), *frame.columns]
     codes = list(map(stand_in, range(len(names))))
     formula = Formula(codes[: len(responses)], [(code,) for code in codes[len(responses) :]], names)
-    columns = list(map(plain, responses + predictors))
+    columns = [*map(plain, responses), *(predictors if copied else map(plain, predictors))]
     return Source(formula, columns, frame.index.copy(deep=True), {}, None, False, study=observed)
 
 

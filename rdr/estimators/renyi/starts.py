@@ -16,6 +16,7 @@ from rdr.subspace import spectrum
 ANCHORS = 60  # Rows at which gradients are taken. More cost time and find no better start.
 DECISIVE = 0.55  # A plane that explains this share of the smoothest feature needs no curved start.
 TRIMMED = 0.2  # The ranks at each end that a second plane leaves out.
+ALIKE = 0.98  # The cosine above which the two planes are the same start.
 RIDGE = 0.01  # On its slopes, since all rows of a rare level may be left out.
 LOCAL_COLUMNS = 60  # Gradients are taken along this many of the moments' axes, at a squared cost.
 NARROWINGS = 1  # Passes after the first. A start need only be near the maximum.
@@ -42,7 +43,8 @@ def informed_starts(white: Whitened, ndim: int) -> list[Array]:
         explained = means[0] @ means[0] / (weighted[0] @ features[:, 0])
         if explained > DECISIVE:
             plane = means[:1].T / np.linalg.norm(means[0])
-            return [plane, *_middle_plane(z, features[:, 0], weights)]
+            middle = _middle_plane(z, features[:, 0], weights)
+            return [plane, *(each for each in middle if np.vdot(each, plane) < ALIKE)]
     seconds = [(z.T * feature) @ z for feature in weighted]
     first = means.T @ means
     both = first + sum(second @ second for second in seconds) / 2
