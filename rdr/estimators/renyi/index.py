@@ -46,15 +46,20 @@ class Contribution:
     """
 
     def __init__(self, batch: Batch, divergence: Divergence, point: Point) -> None:
-        coordinates = point.frame.T @ batch.z
-        self.variates, self.rest = coordinates[: point.ndim], coordinates[point.ndim :]
+        self._z, self._others = batch.z, point.frame[:, point.ndim :]
+        self.variates = point.basis.T @ batch.z
         ratios = batch.ratio.at(self.variates, point.coefficients)
         log_ratios = np.log(ratios.values)
         self.by_row = divergence.value(log_ratios)
         self.value = float(batch.weights @ self.by_row)
         self.derivatives = ratios.derivatives(batch.weights * divergence.slope(log_ratios))
-        in_turns = self.rest @ self.derivatives.grad_variates.T
+        in_turns = self._others.T @ (batch.z @ self.derivatives.grad_variates.T)
         self.gradient = np.concatenate([in_turns.ravel(), self.derivatives.grad_coefficients])
+
+    @property
+    def rest(self) -> Array:
+        """The coordinates outside the subspace. They cost p² a row, so the gradient avoids them."""
+        return self._others.T @ self._z
 
     def curvature(self) -> Array:
         """Return a positive stand-in for minus the Hessian."""
@@ -241,5 +246,6 @@ class Index(Objective):
     def _in_sample_order(self, columns: Sequence[Array]) -> Array:
         """Join arrays that have a column for each row of a batch."""
         joined = np.zeros((len(columns[0]), self.white.nobs))
-        joined[:, self.rows] = np.concatenate(columns, axis=1)
+        for rows, part in zip(self.partition.batches, columns, strict=True):
+            joined[:, rows] = part
         return joined
