@@ -72,7 +72,7 @@ def leave_one_out(
     clusters: Array | None = None,
 ) -> LeaveOneOut:
     """Leave out each row or each cluster in turn, by refitting or by its Newton step."""
-    basis, steps = sensitivity.estimate.basis, sensitivity.steps + sensitivity.jumps
+    basis, steps = sensitivity.estimate.basis, sensitivity.changes()
     nobs, cooks = len(steps), sensitivity.cooks_distance
     if clusters is not None:
         sums = np.zeros((clusters.max() + 1, *basis.shape))

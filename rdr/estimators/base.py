@@ -94,9 +94,6 @@ class Sensitivity:
         n x p x k: the change in the basis on leaving out each row, from that row's score.
     cooks_distance : ndarray
         The squared length of each step, in standard errors. Only a short step is accurate.
-    jumps : ndarray
-        What leaving out each row adds to `steps` by moving others between slices. It is no part
-        of the sampling variance.
     groups : ndarray, optional
         Codes of rows that were left out together. Each then has an equal share of their step.
     """
@@ -104,8 +101,11 @@ class Sensitivity:
     estimate: Estimate
     steps: Array
     cooks_distance: Array
-    jumps: Array | float = 0.0
     groups: Array | None = None
+
+    def changes(self) -> Array:
+        """Return a new array of all that leaving out each row does to the basis."""
+        return self.steps.copy()
 
     def warm_start(self, row: int | None = None) -> Estimate:
         """Return the start for a refit without `row`, or one whose weights change very little."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rdr._parallel import map_row_chunks
 from rdr._typing import Array
 from rdr.optimize.objective import Objective
 from rdr.optimize.point import Point
@@ -43,19 +44,29 @@ class NewtonSteps:
 
 def newton_steps(objective: Objective, maximum: Point) -> NewtonSteps:
     """Return every row's step from a maximum."""
-    axes, scores = _scores(objective, maximum)
-    # H is now the identity, and (I - c c')^-1 s = s + c (c's) / (1 - c'c), by Sherman and Morrison.
-    own = axes.T @ objective.row_curvature(maximum)
-    leverage = np.minimum(np.einsum("ij,ij->j", own, own), MOST_LEVERAGE)
-    steps = scores + own * (np.einsum("ij,ij->j", own, scores) / (1 - leverage))
-    steps, inverse, turns = -steps.T @ axes.T, axes @ axes.T, maximum.nturns
-    scaled = np.linalg.solve(np.linalg.cholesky(inverse[:turns, :turns]), steps[:, :turns].T)
-    cooks_distance = np.einsum("ij,ij->j", scaled, scaled) + (leverage > DECISIVE_LEVERAGE)
-    return NewtonSteps(steps, cooks_distance, inverse)
+    row_curvature, turns = objective.row_curvature(maximum), maximum.nturns
+    scores: Array = np.empty(row_curvature.shape)
+    axes, root = _differentiate(objective, maximum, scores)
+    axes = axes @ root
+    inverse = axes @ axes.T
+    to_errors = np.linalg.inv(np.linalg.cholesky(inverse[:turns, :turns]))
+
+    def step_in_place(rows: slice) -> Array:
+        """Replace some rows' scores, of which there may be 1.6 GB. Return Cook's distances."""
+        # H is now the identity, and (I - c c')^-1 s = s + c (c's) / (1 - c'c): Sherman-Morrison.
+        own, score = axes.T @ row_curvature[:, rows], root.T @ scores[:, rows]
+        leverage = np.minimum(np.einsum("ij,ij->j", own, own), MOST_LEVERAGE)
+        score += own * (np.einsum("ij,ij->j", own, score) / (1 - leverage))
+        scores[:, rows] = -axes @ score
+        scaled = to_errors @ scores[:turns, rows]
+        return np.einsum("ij,ij->j", scaled, scaled) + (leverage > DECISIVE_LEVERAGE)
+
+    cooks_distance = np.concatenate(map_row_chunks(step_in_place, scores.shape[1]))
+    return NewtonSteps(scores.T, cooks_distance, inverse)
 
 
-def _scores(objective: Objective, maximum: Point) -> tuple[Array, Array]:
-    """Return axes along which H is the identity, and a column of each row's scores along them.
+def _differentiate(objective: Objective, maximum: Point, scores: Array) -> tuple[Array, Array]:
+    """Fill in each row's column of `scores` along some axes. Return those, and H's inverse root.
 
     A small move along one axis gives, by differences, a row of H and one entry of every score.
     """
@@ -65,21 +76,19 @@ def _scores(objective: Objective, maximum: Point) -> tuple[Array, Array]:
     # are triangular, so that all but the first `turns` leave the subspace alone, which is quicker.
     axes = np.tril(np.linalg.inv(np.linalg.cholesky(curvature[::-1, ::-1])).T[::-1, ::-1])
     within = objective.within(maximum.basis), maximum.within()
-    rows, scores = _differences(objective, maximum, axes[:, :turns])
-    corner, more_scores = _differences(*within, axes[turns:, turns:])
-    rows, scores = rows @ axes, np.vstack([scores, more_scores])
+    rows = _differences(objective, maximum, axes[:, :turns], scores[:turns]) @ axes
+    corner = _differences(*within, axes[turns:, turns:], scores[turns:])
     hessian = np.block([[rows], [rows[:, turns:].T, corner @ axes[turns:, turns:]]])
     values, vectors = np.linalg.eigh((hessian + hessian.T) / 2)
-    root = vectors / np.sqrt(np.maximum(np.abs(values), LEAST_CURVATURE))
-    return axes @ root, root.T @ scores
+    return axes, vectors / np.sqrt(np.maximum(np.abs(values), LEAST_CURVATURE))
 
 
-def _differences(objective: Objective, point: Point, axes: Array) -> tuple[Array, Array]:
-    """Return the rates at which minus the gradient, and the rows' derivatives, change on axes."""
+def _differences(objective: Objective, point: Point, axes: Array, scores: Array) -> Array:
+    """Return minus the gradient's rates of change on axes, and put the rows' own in `scores`."""
     gradient, by_row = objective.row_derivatives(point)
-    hessian, scores = np.empty(axes.T.shape), np.empty((axes.shape[1], len(by_row)))
+    hessian = np.empty(axes.T.shape)
     for j, axis in enumerate(axes.T):
         moved_gradient, moved_by_row = objective.row_derivatives(point.moved(INCREMENT * axis))
         hessian[j] = (gradient - moved_gradient) / INCREMENT
         scores[j] = (moved_by_row - by_row) / INCREMENT
-    return hessian, scores
+    return hessian

@@ -46,6 +46,27 @@ class Slices:
         return members @ values / self.sizes[:, None]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SlicedSensitivity(Sensitivity):
+    """A sensitivity, with what leaving out a row adds to its step by moving others between slices.
+
+    Attributes
+    ----------
+    jumps : ndarray
+        h x p x k, for the rows of each slice. It is no part of the sampling variance.
+    labels : ndarray
+        Each row's slice.
+    """
+
+    jumps: Array
+    labels: Array
+
+    def changes(self) -> Array:
+        changes = self.jumps[self.labels]
+        changes += self.steps
+        return changes
+
+
 @dataclass(frozen=True)
 class SlicedEstimator(SpectralEstimator):
     """A method that compares the predictors across slices of the response."""
@@ -71,4 +92,7 @@ class SlicedEstimator(SpectralEstimator):
                 refit = self.fit(replace(white, sample=recut), estimate.ndim)
                 jump += estimate.express(refit) - estimate.basis
         jumps -= estimate.basis @ (estimate.basis.T @ jumps)
-        return replace(super().sensitivity(estimate), jumps=jumps[slices.labels])
+        smooth = super().sensitivity(estimate)
+        return SlicedSensitivity(
+            estimate, smooth.steps, smooth.cooks_distance, jumps=jumps, labels=slices.labels
+        )

@@ -152,7 +152,8 @@ class RenyiEstimator(Estimator):
         ):
             point = stage.point
             newton = newton_steps(self.stage_index(estimate, stage), point)
-            by_stage.append(replace(newton, steps=newton.steps * lengthening))
+            np.multiply(newton.steps, lengthening, out=newton.steps)
+            by_stage.append(newton)
             toward = stage.space @ point.frame[:, point.ndim :]
             toward -= basis @ (basis.T @ toward)  # A turn within the subspace changes nothing.
             turns = by_stage[-1].steps[:, : point.nturns]
