@@ -171,7 +171,8 @@ class Influence:
     def plot_index(self, ax: "Axes | None" = None, *, names: int | None = None) -> "Figure":
         """Plot each row's SIF against its position.
 
-        The dashed line is where one row makes a tenth of the sum of the squared influences.
+        The dashed line is where one row makes a tenth of the sum of the squared influences, or
+        five times the average share if that is more.
 
         Parameters
         ----------

@@ -70,7 +70,7 @@ class RenyiDR(Penalizable):
     block_size : int, optional
         How many rows each row is paired with in the kernel estimate. By default the refined variant
         pairs all rows up to 600, and its blocks then shrink to 300. The published variant pairs all
-        rows, up to the limit of 10,000.
+        rows, up to the limit of 10,000. It must be at least 20.
     <<rows>>
     <<strata>>
 

@@ -24,6 +24,8 @@ TRIAL_ROWS = 4000  # Trial runs use at least this many rows, ...
 ROWS_PER_COLUMN = 20  # ... and this many for each column.
 TRIAL_BLOCK = 180  # Their blocks have this size, if that halves the pairs.
 
+MOST_WIDENED = 2000  # Free loadings. With more, one trial run takes seconds and fits mostly noise.
+
 GROWTH = 8  # A large sample is reached in stages, each this many times the last, ...
 LAST_GROWTH = 30  # ... but for the last, which may be this many.
 STAGE_STEPS = 15  # A stage begins within a few standard errors of its maximum.
@@ -80,7 +82,7 @@ class Search:
         if not self.ratio.adapts:
             return Pilot(self, index, point, index.evaluate(point, curvature=True))
         best = trials.rough(point, here)
-        if given is None and point.nturns:
+        if given is None and 0 < point.nturns <= MOST_WIDENED:
             best = Widening(trials, self.start_rows).from_maximum(best)
         return Pilot(self, index, best.point, best.last)
 

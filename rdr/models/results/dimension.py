@@ -109,7 +109,7 @@ class DimensionDiagnostics(Reduction):
             The level of each test.
         method : {"auto", "permutation"}
             "auto" uses the large-sample tests of SIR, SAVE, PHD and DR, which assume normal
-            predictors, and permutations for the other models.
+            predictors, and permutations for the other models and under weights or clusters.
         permutations : int, optional
             The most for each test. One that is far from significant stops sooner. The default is
             199, or 39 for `RenyiDR` and `OPG` above 1,000 rows if `alpha` is 0.025 or more.

@@ -31,7 +31,7 @@ class Inference(Hypotheses):
     def bse(self) -> pd.DataFrame:
         """The standard errors of `params`.
 
-        They are the one-step jackknife's. Where that would make a loading more significant than
+        They are the jackknife's. Where that would make a loading more significant than
         `test_predictors` finds its term, and there is cause to doubt it, the error is widened.
         """
         return self._by_predictor(self._errors) if self.ndim else self.params
@@ -188,7 +188,7 @@ class Inference(Hypotheses):
         if self.ndim:
             notes.append(
                 "Each term has a score test, made without it, that holds whatever the dimension. "
-                "Standard errors are by the one-step jackknife, widened where that test casts "
+                "Standard errors are by the jackknife, widened where that test casts "
                 "doubt on a loading."
             )
         if self.ndim > 1:

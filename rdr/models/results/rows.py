@@ -92,8 +92,9 @@ class RowDiagnostics(Reduction):
         method : {"auto", "exact", "approx"}
             "exact" drops each row and refits from this estimate, with the scatter, ranks and
             bandwidths redone. "approx" takes one Newton step for all rows at once. "auto" refits
-            the rows whose step is long, checks the steps of ten more, and refits all if those are
-            off by a fifth. Above 2,000 rows it skips that check.
+            the ten most influential rows and any whose step is long, checks the steps of ten
+            more, and refits all if those are off by a fifth. Above 2,000 rows it refits only
+            those with long steps.
         by : {"row", "group"}
             "group" drops whole clusters, for a model with `groups`.
         n_jobs : int, optional
