@@ -9,7 +9,7 @@ from rdr.estimators.components import split
 from rdr.estimators.renyi.polynomials import polynomials
 from rdr.sample.partitions import evenly_spread
 from rdr.sample.whitening import Whitened
-from rdr.subspace import complete
+from rdr.subspace import complete, spectrum
 
 CENTERS = 100  # Of the kernel machine. Twice as many find few more maxima.
 MACHINE_ROUNDS = 5
@@ -67,19 +67,26 @@ def machine_start(white: Whitened, ndim: int) -> Array:
 
 
 def exchanges(white: Whitened, kept: Array, ripples: bool) -> list[Array]:
-    """Return `kept` with each direction along which the residuals curve, or have `ripples`."""
+    """Return `kept` with each direction along which the residuals curve, or have `ripples`.
+
+    They must curve more than by chance. If a symmetric q x q matrix has independent entries of
+    variance v, its largest squared eigenvalue is about 4 q v.
+    """
     rest = complete(kept)[:, kept.shape[1] :]
-    squares, peaks = np.zeros((rest.shape[1],) * 2), []
+    q = rest.shape[1]
+    squares, chance, peaks = np.zeros((q, q)), 0.0, []
     for _, part in split(white):
         targets, weights = _targets(part)
         z, residuals = part.z @ rest, _residuals(part, kept, targets[:, 0], weights)
         # These are principal Hessian directions, in which a row's pull grows only as its distance.
         hessian = (z.T * (weights * residuals / np.maximum(row_lengths(z), NUGGET))) @ z
         squares += hessian @ hessian
+        chance += 4 * np.sum((weights * residuals * row_lengths(z)) ** 2) / (q + 2)
         if ripples:
             rows = evenly_spread(part, PERIODOGRAM_ROWS)
             peaks.append(periodogram_peak(z[rows], (weights * residuals)[rows]))
-    directions = [*np.linalg.eigh(squares)[1].T[::-1][:2]]
+    values, axes = spectrum(squares)
+    directions = [*axes.T[values > chance][:2]]
     for frequency, peak in peaks:
         if peak > NOISE_PEAK + NOISE_PEAK_PER_COLUMN * len(frequency):
             directions.append(frequency / np.linalg.norm(frequency))

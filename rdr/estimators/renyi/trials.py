@@ -24,9 +24,7 @@ MOST_TRIALS = 2  # Where a third start is the best, the wider search mostly find
 TRAILING_SHARE, TRAILING_GAIN = 0.15, 5.0  # A start further behind the best gets no trial.
 DISTINCT = 0.4  # Starts nearer than this lead to the same maximum.
 SAME = 0.15  # A trial run that comes this near a maximum is on its way there.
-# A trial run that ends further below a maximum than this, and than this share of it, will not
-# overtake it. The sharper the link, the more a few steps leave to gain.
-HOPELESS, HOPELESS_SHARE = 6.0, 0.04
+HOPELESS = 6.0  # A trial run that ends this far below a maximum will not overtake it.
 CLEARLY_HIGHER = 1.0  # The wider the search, the higher the noise that it finds.
 
 
@@ -50,11 +48,14 @@ class Trials:
     ----------
     tol : float
         That of a `rough` ascent.
+    patience : float
+        A trial run that ends within this share of a maximum is never hopeless.
     """
 
     index: Index
     maxiter: int
     tol: float = TRIAL_TOL
+    patience: float = 0.0
 
     def promising(self, starts: list[Array]) -> list[Array]:
         """Return the best starts by the kernel estimate, less those that trail or repeat one."""
@@ -87,7 +88,7 @@ class Trials:
         hopeful = [run for run in runs if run.value > trailing(best.value) and elsewhere(run)]
         rivals = filter(elsewhere, (self._half(run.point, run.last) for run in hopeful))
         rival = max(rivals, key=lambda run: run.value, default=best)
-        if rival is best or best.value - rival.value > max(HOPELESS, HOPELESS_SHARE * best.value):
+        if rival is best or best.value - rival.value > max(HOPELESS, self.patience * best.value):
             return best
         rival = self.rough(rival.point, rival.last)
         return rival if rival.value > best.value + CLEARLY_HIGHER else best

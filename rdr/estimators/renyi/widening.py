@@ -15,6 +15,7 @@ from rdr.subspace import orthonormal, spectrum
 WEAK = 0.16  # A direction with a larger standard error may be noise.
 # Skewed predictors mislead the first starts, and give several directions more local maxima.
 DOUBTFUL = 0.07
+PATIENCE = 0.04  # With them, a trial run that trails by this share may still come out ahead.
 MOST_EXCHANGES = 2
 FAR_BEHIND = 0.25  # By the kernel estimate. Such a start has lost a direction that was kept.
 RIDGES = 2  # So many of the flattest ways to turn the subspace are followed, ...
@@ -32,7 +33,7 @@ class Widening:
         """Return the highest maximum that is found, given the first one."""
         ndim, known = best.point.ndim, Uncertainty(best.point, best.last)
         if self._doubtful(known):  # Along a flat ridge, an ascent gains little in each step.
-            self.trials = replace(self.trials, tol=ROUGH)
+            self.trials = replace(self.trials, tol=ROUGH, patience=PATIENCE)
             best = self.trials.rough(best.point, best.last)
         for attempt in range(min(ndim, MOST_EXCHANGES)):
             if not (known.errors[-1] > WEAK or self._doubtful(known)):
