@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.sparse import csr_array
 
 from rdr._parallel import map_row_chunks
 from rdr._typing import Array
@@ -18,6 +19,14 @@ def cross_products(x: Array, center: Array | float, weights: Array) -> Array:
 
     first, *others = map_row_chunks(part, len(x))
     return sum(others, first)
+
+
+def cluster_sums(values: Array, clusters: Array | None) -> Array:
+    """Return the sums of a matrix's rows within clusters. Without clusters, each row is one."""
+    if clusters is None:
+        return values
+    rows = np.arange(len(clusters))
+    return csr_array((np.ones(len(rows)), (clusters, rows))) @ values
 
 
 def moments(x: Array, weights: Array) -> tuple[Array, Array]:

@@ -8,10 +8,11 @@ the tested one, and then it is among those. This is the idea of double selection
 import numpy as np
 from scipy.special import chdtrc
 
+from rdr._moments import cluster_sums
 from rdr._typing import Array
 from rdr.estimators.penalized.index_model import IndexModel
 from rdr.estimators.penalized.link import GRIDS
-from rdr.estimators.penalized.scores import cluster_sums, efficient_scores
+from rdr.estimators.penalized.scores import efficient_scores
 from rdr.estimators.penalized.subset import Search, Subset
 from rdr.estimators.penalized.table import Table
 from rdr.sample.sample import Sample

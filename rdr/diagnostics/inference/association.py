@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, stdtr
 
+from rdr._moments import cluster_sums
 from rdr._typing import Array
 from rdr.diagnostics.inference.least_squares import (
     TINY,
     Span,
-    cluster_sums,
     orthonormal_basis,
     squares,
 )

@@ -16,8 +16,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rdr._moments import cluster_sums
 from rdr._typing import Array
-from rdr.diagnostics.inference.least_squares import Span, cluster_sums, squares
+from rdr.diagnostics.inference.least_squares import Span, squares
 from rdr.diagnostics.inference.rows import subsample
 from rdr.diagnostics.inference.scores import response_scores
 from rdr.diagnostics.refits import sensitivity

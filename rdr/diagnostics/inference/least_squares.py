@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from rdr._typing import Array
 
@@ -15,14 +14,6 @@ TINY = 1e-100  # Stands for a sum of squares of 0 in a divisor.
 def squares(values: Array, axis: int = 0) -> Array:
     """Return the sums of squares of a matrix's columns or, with ``axis=1``, of its rows."""
     return np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", values, values)
-
-
-def cluster_sums(values: Array, clusters: Array | None) -> Array:
-    """Return the sums of a matrix's rows within clusters. Without clusters, each row is one."""
-    if clusters is None:
-        return values
-    rows = np.arange(len(clusters))
-    return csr_array((np.ones(len(rows)), (clusters, rows))) @ values
 
 
 def orthonormal_basis(columns: Array, sizes: Array | None = None) -> Array:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rdr._moments import cluster_sums
 from rdr._typing import Array
 from rdr.diagnostics.inference.least_squares import (
     DEPENDENT,
     TINY,
     Span,
-    cluster_sums,
     squares,
 )
 from rdr.diagnostics.inference.rows import Rows

@@ -22,8 +22,7 @@ def suits_logit(problem: Problem) -> bool:
     """Return whether there is one response with two values, no clusters and few components."""
     outcomes = problem.outcomes
     two = len(outcomes) == 1 and len(np.unique(outcomes.targets)) == 2 and not outcomes.scaled
-    alone = len(np.unique(problem.clusters)) == len(problem.x)
-    return two and alone and problem.components.shape[1] <= MOST_COMPONENTS
+    return two and not problem.is_clustered and problem.components.shape[1] <= MOST_COMPONENTS
 
 
 def ridge_logit(x: Array, labels: Array, weights: Array, free: Array) -> Regression:

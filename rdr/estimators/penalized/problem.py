@@ -43,11 +43,16 @@ class Problem:
         """The number of terms."""
         return len(self.edges) - 1
 
+    @property
+    def is_clustered(self) -> bool:
+        """Whether any cluster has more than one row."""
+        return len(np.unique(self.clusters)) < len(self.x)
+
     @cached_property
     def is_plain(self) -> bool:
         """Whether there is one outcome, and rows are independent, with weights of at most 1."""
-        alone = len(np.unique(self.clusters)) == len(self.x)
-        return len(self.outcomes) == 1 and alone and self.outcomes.weights.max() < 1 + 1e-9
+        light = self.outcomes.weights.max() < 1 + 1e-9
+        return len(self.outcomes) == 1 and not self.is_clustered and light
 
     @property
     def independent_share(self) -> float:

@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from rdr._moments import cluster_sums
 from rdr._typing import Array
 from rdr.estimators.penalized.index_model import CONTAMINATION, IndexModel
 from rdr.estimators.penalized.problem import Problem
@@ -51,13 +51,6 @@ def design_effects(model: IndexModel, x: Array, clusters: Array) -> Array:
     assumed = np.sum(scores**2, axis=(0, 2)) / outcomes.weights @ x**2
     actual = sum(np.sum(cluster_sums(x * s[:, None], clusters) ** 2, 0) for s in scores.sum(0).T)
     return np.asarray(actual / (assumed + 1e-12))
-
-
-def cluster_sums(values: Array, clusters: Array) -> Array:
-    """Return the sums of some rows of values within each cluster."""
-    return np.asarray(
-        csr_array((np.ones(len(values)), (clusters, np.arange(len(values))))) @ values
-    )
 
 
 def forward_selection(x: Array, target: Array, most: int, least: float) -> tuple[list[int], Array]:
